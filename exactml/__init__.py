@@ -1,0 +1,39 @@
+"""Exact maximum-likelihood solver for planted communities."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from exactml.errors import InputError as InputError
+    from exactml.problem import Bisection as Bisection
+    from exactml.problem import Subset as Subset
+    from exactml.program import integer_program as integer_program
+    from exactml.result import Progress as Progress
+    from exactml.result import Ranking as Ranking
+    from exactml.result import Result as Result
+    from exactml.solver import ranked as ranked
+    from exactml.solver import solve as solve
+
+# Names load on first use, so that `exactml --help` waits for neither numpy nor numba.
+_HOMES = {
+    "Bisection": "problem",
+    "InputError": "errors",
+    "Progress": "result",
+    "Ranking": "result",
+    "Result": "result",
+    "Subset": "problem",
+    "integer_program": "program",
+    "ranked": "solver",
+    "solve": "solver",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'exactml' has no attribute {name!r}")
+    return getattr(import_module(f"exactml.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

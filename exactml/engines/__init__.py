@@ -1,0 +1,1 @@
+"""Searches over integer weights. They know nothing of models, labels or files."""

@@ -1,0 +1,42 @@
+"""The one way in which kernels are compiled."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(*, fastmath: bool) -> Callable[[Function], Function]:
+    """Compile on first use, release the GIL, and keep the machine code on disk where possible.
+
+    `fastmath` has no default because a callee without it inherits its caller's. It must be False for
+    anything that closes a node or fixes a vertex. The disk cache notices edits to a kernel's own file
+    only, so kernels that call each other share a module.
+    """
+
+    def compiled(function: Function) -> Function:
+        dispatcher = numba.njit(function, nogil=True, fastmath=fastmath, error_model="numpy")
+        with suppress(RuntimeError):  # no cache folder is writable: compile in each process instead
+            dispatcher.enable_caching()
+        return cast(Function, dispatcher)
+
+    return compiled
+
+
+@contextmanager
+def on_compile(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` whenever a kernel has to be compiled, as opposed to loaded from the cache."""
+
+    class Listener(event.Listener):
+        def on_start(self, _: event.Event) -> None:
+            notify()
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

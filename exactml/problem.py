@@ -1,0 +1,210 @@
+"""The two problems, as validated and immutable values, and the one scorer."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from exactml.errors import InputError, whole_number
+from exactml.matrices import Floats, Labels, Mask, check_finite, exact_floats, labelled_matrix, row_blocks
+
+
+@dataclass(frozen=True, eq=False, repr=False, init=False)
+class Problem(ABC):
+    """Choose `k` of the `n` labelled vertices, with all of `include` and none of `exclude`."""
+
+    weights: Floats
+    vertex_weights: Floats
+    labels: Labels
+    k: int
+    include: Labels
+    exclude: Labels
+
+    sense: ClassVar[int]  # +1 where the objective is maximised, -1 where it is minimised
+
+    def __init__(
+        self,
+        weights: Floats,
+        labels: Labels,
+        k: int,
+        vertex_weights: Any,
+        include: Iterable[Hashable],
+        exclude: Iterable[Hashable],
+    ) -> None:
+        n = len(labels)
+        k = whole_number("k", k, 0, n)
+        vars(self).update(weights=weights, labels=labels, k=k)
+        inside = self.mask(include, "include")
+        outside = self.mask(exclude, "exclude")
+        if both := self.members(inside & outside):
+            raise InputError(f"{both[0]!r} is in both include and exclude")
+        if inside.sum() > k:
+            raise InputError(f"include has {inside.sum()} vertices, more than k = {k}")
+        if n - outside.sum() < k:
+            raise InputError(f"exclude leaves {n - outside.sum()} vertices, fewer than k = {k}")
+        vars(self).update(
+            vertex_weights=self._vertex_vector(vertex_weights),
+            include=tuple(self.members(inside)),
+            exclude=tuple(self.members(outside)),
+        )
+        self.weights.flags.writeable = False
+        self.vertex_weights.flags.writeable = False
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(n={self.n}, k={self.k})"
+
+    @property
+    def n(self) -> int:
+        return len(self.labels)
+
+    @property
+    def mirrored(self) -> bool:
+        """Whether a set and its complement are one solution."""
+        return False
+
+    @cached_property
+    def integral(self) -> bool:
+        """Whether every weight is an integer."""
+        parts = (self.vertex_weights, *(self.weights[rows] for rows in row_blocks(self.n)))
+        return all(np.array_equal(part, np.rint(part)) for part in parts)
+
+    def mask(self, members: Iterable[Hashable], name: str = "members") -> Mask:
+        """Mark the vertices with these labels. `name` is what an error calls them."""
+        if isinstance(members, str) or not isinstance(members, Iterable):
+            raise InputError(f"{name} must be a list of labels, got {members!r}")
+        marked = np.zeros(self.n, dtype=bool)
+        for label in members:
+            if not isinstance(label, Hashable) or label not in self._positions:
+                raise InputError(f"{name} has {label!r}, which is not a vertex")
+            marked[self._positions[label]] = True
+        return marked
+
+    def members(self, mask: Mask) -> list[Hashable]:
+        """The labels of the marked vertices, in the problem's order."""
+        return [self.labels[index] for index in np.flatnonzero(mask).tolist()]
+
+    def feasible_mask(self, members: Iterable[Hashable], name: str = "members") -> Mask:
+        """Mark a solution, or say why it is not one."""
+        listed = members if isinstance(members, str) or not isinstance(members, Iterable) else list(members)
+        marked = self.mask(listed, name)
+        if len(list(listed)) != marked.sum():
+            raise InputError(f"{name} has {Counter(listed).most_common(1)[0][0]!r} more than once")
+        marked = self._oriented(marked)
+        if marked.sum() != self.k:
+            raise InputError(f"{name} has {marked.sum()} vertices, but k is {self.k}")
+        if missing := self.members(self.mask(self.include) & ~marked):
+            raise InputError(f"{name} lacks {missing[0]!r}, which is in include")
+        if barred := self.members(self.mask(self.exclude) & marked):
+            raise InputError(f"{name} has {barred[0]!r}, which is in exclude")
+        return marked
+
+    def objective(self, members: Iterable[Hashable]) -> float:
+        """The objective of a feasible set of labels."""
+        return self.score(self.feasible_mask(members))
+
+    def score(self, mask: Mask) -> float:
+        """The objective of the marked set: an exact int for integer weights, else correctly rounded."""
+        terms = self._terms(mask)
+        if not self.integral:
+            return math.fsum(terms.data)
+        if np.abs(terms).sum() < 2**53:
+            return int(terms.sum())
+        return sum(map(int, terms.tolist()))
+
+    def advantage(self, mask: Mask, other: Mask) -> float:
+        """How much better the first set is than the second. The sign is exact."""
+        return self.sense * math.fsum(np.concatenate([self._terms(mask), -self._terms(other)]).data)
+
+    @abstractmethod
+    def _terms(self, mask: Mask) -> Floats:
+        """The weights whose sum is the objective."""
+
+    def _oriented(self, mask: Mask) -> Mask:
+        return mask
+
+    @cached_property
+    def _positions(self) -> dict[Hashable, int]:
+        return {label: index for index, label in enumerate(self.labels)}
+
+    def _vertex_vector(self, given: Any) -> Floats:
+        if given is None:
+            return np.zeros(self.n)
+        if hasattr(given, "items"):
+            by_label = dict(given.items())
+            self.mask(by_label, "vertex_weights")
+            given = np.fromiter((by_label.get(label, 0) for label in self.labels), dtype=object)
+        array = np.asarray(given)
+        if array.shape != (self.n,):
+            raise InputError(f"vertex_weights must hold {self.n} numbers, got shape {array.shape}")
+        vector = exact_floats(array, "vertex_weights")
+        check_finite(vector, self.labels)
+        return vector
+
+
+class Subset(Problem):
+    """Maximise the weight inside a k-subset: each pair once, plus the members' vertex weights.
+
+    `weights` is a symmetric array, sparse matrix or data frame, or a graph whose edge attribute `weight`
+    holds the weights. The diagonal is ignored. `vertex_weights` is a vector, or a mapping from labels.
+    """
+
+    sense = 1
+
+    def __init__(
+        self,
+        weights: Any,
+        k: int,
+        *,
+        vertex_weights: Any = None,
+        include: Iterable[Hashable] = (),
+        exclude: Iterable[Hashable] = (),
+        labels: Iterable[Hashable] | None = None,
+        weight: str | None = "weight",
+    ) -> None:
+        matrix, names = labelled_matrix(weights, labels, weight)
+        super().__init__(matrix, names, k, vertex_weights, include, exclude)
+
+    def _terms(self, mask: Mask) -> Floats:
+        inside = self.weights[mask][:, mask]
+        return np.concatenate([inside[np.tri(len(inside), k=-1, dtype=bool)], self.vertex_weights[mask]])
+
+
+class Bisection(Problem):
+    """Minimise the weight of a cut with sides k and n - k; by default k = floor(n/2).
+
+    `weights` is as for `Subset`. A solution's members, `include` and `exclude` refer to the side of size k.
+    """
+
+    sense = -1
+
+    def __init__(
+        self,
+        weights: Any,
+        k: int | None = None,
+        *,
+        include: Iterable[Hashable] = (),
+        exclude: Iterable[Hashable] = (),
+        labels: Iterable[Hashable] | None = None,
+        weight: str | None = "weight",
+    ) -> None:
+        matrix, names = labelled_matrix(weights, labels, weight)
+        super().__init__(matrix, names, len(names) // 2 if k is None else k, None, include, exclude)
+
+    @property
+    def mirrored(self) -> bool:
+        return 2 * self.k == self.n and not self.include and not self.exclude
+
+    def _terms(self, mask: Mask) -> Floats:
+        return self.weights[mask].compress(~mask, axis=1).ravel()
+
+    def _oriented(self, mask: Mask) -> Mask:
+        """Either side names the partition: return the one that `k`, `include` and `exclude` describe."""
+        if mask.sum() != self.n - self.k:
+            return mask
+        fits = mask.sum() == self.k and mask[self.mask(self.include)].all()
+        return mask if fits and not mask[self.mask(self.exclude)].any() else ~mask

@@ -1,0 +1,71 @@
+"""What a solve reports, while it runs and when it ends."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+Status = Literal["optimal", "time_limit", "interrupted"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress:
+    """The best objective so far, and a proven limit on the optimum."""
+
+    objective: float
+    bound: float  # an upper one for a subset, a lower one for a bisection
+    engine: str
+    nodes: int
+    seconds: float
+
+    @property
+    def gap(self) -> float:
+        return abs(self.bound - self.objective)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Progress):
+    """The best set found. It is proven optimal exactly when `status` is "optimal"."""
+
+    status: Status
+    members: list[Hashable]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields and the gap, under the names that JSON output uses."""
+        return {"status": self.status, **asdict(self), "gap": self.gap}
+
+
+@dataclass(frozen=True)
+class Solution:
+    members: list[Hashable]
+    objective: float
+
+
+@dataclass(frozen=True)
+class Ranking(Sequence[Solution]):
+    """The best solutions, best first. The order is proven exactly when `result.status` is "optimal"."""
+
+    solutions: tuple[Solution, ...]
+    result: Result  # for the first solution
+    ties: int  # how many of the listed solutions are as good as the first, itself included
+    ties_capped: bool  # whether the list ended on a tie, so that there may be more
+    margin: float | None  # from the first solution to the second: 0 for a tie, None if only one is listed
+
+    @property
+    def status(self) -> Status:
+        return self.result.status
+
+    @property
+    def unique(self) -> bool | None:
+        """Whether there is just one optimum; None where the list does not settle it."""
+        if self.status != "optimal" or (self.ties == 1 and self.ties_capped):
+            return None
+        return self.ties == 1
+
+    def __len__(self) -> int:
+        return len(self.solutions)
+
+    def __iter__(self) -> Iterator[Solution]:
+        return iter(self.solutions)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.solutions[index]
