@@ -5,6 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from exactml.errors import InputError as InputError
+    from exactml.formats import read as read
+    from exactml.formats import write as write
+    from exactml.models import Bernoulli as Bernoulli
+    from exactml.models import Categorical as Categorical
+    from exactml.models import Gaussian as Gaussian
+    from exactml.models import HiddenCommunity as HiddenCommunity
+    from exactml.models import Instance as Instance
+    from exactml.models import Poisson as Poisson
+    from exactml.models import TwoCommunities as TwoCommunities
     from exactml.problem import Bisection as Bisection
     from exactml.problem import Subset as Subset
     from exactml.program import integer_program as integer_program
@@ -16,15 +25,24 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that `exactml --help` waits for neither numpy nor numba.
 _HOMES = {
+    "Bernoulli": "models",
     "Bisection": "problem",
+    "Categorical": "models",
+    "Gaussian": "models",
+    "HiddenCommunity": "models",
     "InputError": "errors",
+    "Instance": "models",
+    "Poisson": "models",
     "Progress": "result",
     "Ranking": "result",
     "Result": "result",
     "Subset": "problem",
+    "TwoCommunities": "models",
     "integer_program": "program",
     "ranked": "solver",
+    "read": "formats",
     "solve": "solver",
+    "write": "formats",
 }
 __all__ = list(_HOMES)
 

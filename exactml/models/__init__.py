@@ -1,0 +1,23 @@
+"""Distributions, the two planted structures, their thresholds, and instances."""
+
+from exactml.models.distributions import Bernoulli, Categorical, Distribution, Gaussian, Poisson
+from exactml.models.instance import Instance, LikelihoodResult
+from exactml.models.named import MODEL_NAMES, named_model
+from exactml.models.stored import model_from_dict
+from exactml.models.structures import HiddenCommunity, Model, TwoCommunities
+
+__all__ = [
+    "MODEL_NAMES",
+    "Bernoulli",
+    "Categorical",
+    "Distribution",
+    "Gaussian",
+    "HiddenCommunity",
+    "Instance",
+    "LikelihoodResult",
+    "Model",
+    "Poisson",
+    "TwoCommunities",
+    "model_from_dict",
+    "named_model",
+]

@@ -1,0 +1,175 @@
+"""P against Q: the log-likelihood ratio L = log dP/dQ, its divergences and its large deviations.
+
+`Contrast` works numerically for any pair. Its subclasses replace that with closed forms.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from exactml.errors import InputError
+from exactml.matrices import Floats
+from exactml.models.distributions import Categorical, Distribution, Finite
+
+_NODES = 16  # Gauss-Legendre nodes between two landmarks
+_FAR = 1e6  # a supremum over λ that still grows here is infinite, or as good as reached
+
+
+class Table(NamedTuple):
+    """Outcomes, or quadrature nodes, with the log of their mass under P and under Q."""
+
+    values: Floats
+    log_p: Floats
+    log_q: Floats
+
+
+class Statistic(NamedTuple):
+    """Values s with L = b·(s - neutral) for some b > 0."""
+
+    values: Floats
+    neutral: float
+
+
+@dataclass(frozen=True)
+class Contrast:
+    inside: Distribution
+    outside: Distribution
+
+    def log_ratio(self, values: Floats) -> Floats:
+        """L of each observation: +inf where only P gives it, -inf where only Q does, NaN where neither."""
+        with np.errstate(invalid="ignore"):
+            return self.inside.log_density(values) - self.outside.log_density(values)
+
+    def statistic(self, values: Floats) -> Statistic | None:
+        """A stand-in for L that is free of rounding error, where the family has one."""
+        return None
+
+    @cached_property
+    def table(self) -> Table:
+        values = np.union1d(self.inside.landmarks(), self.outside.landmarks())
+        log_width = np.zeros(len(values))
+        if not self.inside.discrete:
+            nodes, weights = np.polynomial.legendre.leggauss(_NODES)
+            half = np.diff(values)[:, None] / 2
+            with np.errstate(divide="ignore"):
+                values, log_width = (
+                    (values[:-1, None] + half * (1 + nodes)).ravel(),
+                    np.log(half * weights).ravel(),
+                )
+        log_p = self.inside.log_density(values) + log_width
+        log_q = self.outside.log_density(values) + log_width
+        # A node that rounds onto the pole of a density has no mass worth keeping.
+        keep = np.isfinite(np.maximum(log_p, log_q))
+        return Table(values[keep], log_p[keep] - log_sum(log_p[keep]), log_q[keep] - log_sum(log_q[keep]))
+
+    @cached_property
+    def shared(self) -> Table:
+        """The part of the table that both distributions can give."""
+        both = np.isfinite(self.table.log_p + self.table.log_q)
+        return Table(*(column[both] for column in self.table))
+
+    @property
+    def can_require(self) -> bool:
+        """Whether L can be +inf."""
+        return bool(np.isneginf(self.table.log_q).any())
+
+    @property
+    def can_forbid(self) -> bool:
+        """Whether L can be -inf."""
+        return bool(np.isneginf(self.table.log_p).any())
+
+    @property
+    def kl(self) -> float:
+        """D(P‖Q), the mean of L under P."""
+        if self.can_require:
+            return math.inf
+        _, log_p, log_q = self.shared
+        return max(0.0, float(np.exp(log_p) @ (log_p - log_q)))
+
+    @property
+    def reverse_kl(self) -> float:
+        """D(Q‖P), the mean of -L under Q."""
+        return type(self)(self.outside, self.inside).kl
+
+    def psi(self, tilt: float) -> float:
+        """ψ(λ) = log ∫ dP^λ dQ^(1-λ) = log E_Q[exp(λL)]. On [0, 1] it runs over the common support."""
+        if (tilt < 0 and self.can_forbid) or (tilt > 1 and self.can_require):
+            return math.inf
+        _, log_p, log_q = self.shared
+        powers = tilt * (log_p - log_q)
+        if len(powers) and np.abs(powers).max() < 30:
+            # Close distributions have a ψ near 0, whose digits the log of a sum near 1 would lose.
+            unshared = np.exp(self.table.log_q[np.isneginf(self.table.log_p)]).sum()
+            excess = np.exp(log_q) @ np.expm1(powers) - unshared
+            if excess > -0.5:
+                return math.log1p(excess)
+        return log_sum(log_q + powers)
+
+    def exponent_q(self, theta: float) -> float:
+        """E_Q(θ) = sup over λ of λθ - ψ(λ): how fast a mean of L under Q becomes unlikely to reach θ."""
+
+        def gain(tilt: float) -> float:
+            return tilt * theta - self.psi(tilt)
+
+        if not len(self.shared.values):
+            return math.inf
+        ends = []
+        for end, step in ((0.0, -1.0), (1.0, 1.0)):
+            while gain(end + step) > gain(end) and abs(end) < _FAR:
+                end, step = end + step, 2 * step
+            if abs(end) >= _FAR and gain(end + step) > gain(end) + 1e-6:
+                return math.inf
+            # ψ may turn infinite on the way, and the search needs finite values.
+            while math.isinf(gain(end + step)) and abs(step) > 1e-12:
+                end, step = (end + step / 2 if math.isfinite(gain(end + step / 2)) else end), step / 2
+            ends.append(end + step if math.isfinite(gain(end + step)) else end)
+        return _peak(gain, *ends)
+
+    def exponent_p(self, theta: float) -> float:
+        """E_P(θ) = E_Q(θ) - θ: how fast a mean of L under P becomes unlikely to fall to θ."""
+        return self.exponent_q(theta) - theta
+
+    @property
+    def chernoff(self) -> float:
+        """The Chernoff index, E_Q(0)."""
+        return self.weighted_chernoff(1.0, 1.0)
+
+    @property
+    def renyi(self) -> float:
+        """I = -2 log ∫ √(dP dQ), the Rényi divergence of order 1/2."""
+        return max(0.0, -2 * self.psi(0.5))
+
+    def weighted_chernoff(self, first: float, last: float) -> float:
+        """The maximum over λ in [0, 1] of -ψ(λ) / ((1-λ)·first + λ·last)."""
+        if math.isinf(self.psi(0.5)):
+            return math.inf
+        return max(0.0, _peak(lambda tilt: -self.psi(tilt) / ((1 - tilt) * first + tilt * last), 0.0, 1.0))
+
+    def moved(self, tilt: float) -> tuple[Distribution, Distribution]:
+        """The pair at t ≥ 0 along dP_t ∝ exp(tL) dQ. Raises InputError where that path has ended."""
+        if self.can_require or not isinstance(self.inside, Finite):
+            raise InputError("P gives observations that Q never does, so it cannot be tilted from Q")
+        values, log_p, log_q = self.shared
+        logs = log_q + tilt * (log_p - log_q)
+        masses = np.zeros(len(self.inside.log_masses))
+        masses[values.astype(np.intp)] = np.exp(logs - log_sum(logs))
+        return Categorical(masses.tolist()), self.outside
+
+
+def log_sum(logs: Floats) -> float:
+    """log Σ exp, which is -inf for no terms."""
+    return float(np.logaddexp.reduce(logs, initial=-np.inf))
+
+
+def _peak(function: Callable[[float], float], low: float, high: float) -> float:
+    """The maximum on [low, high] of a function that rises and then falls."""
+    from scipy.optimize import minimize_scalar
+
+    found = minimize_scalar(
+        lambda x: -function(x), bounds=(low, high), method="bounded", options={"xatol": 1e-10}
+    )
+    return max(-float(found.fun), function(low), function(high))

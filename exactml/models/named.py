@@ -1,0 +1,127 @@
+"""The one translation from a model's name and parameters to a model."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from exactml.errors import InputError, whole_number
+from exactml.models.distributions import Bernoulli, Categorical, Distribution, Gaussian, Poisson, real_number
+from exactml.models.structures import MAX_N, HiddenCommunity, Model, TwoCommunities
+
+Pair = tuple[Distribution, Distribution]
+
+
+class _Family(NamedTuple):
+    """`build` takes the default density of edges and the given parameters.
+
+    Without the `strength` parameters, the P that it builds only says which way a signal moves P.
+    """
+
+    build: Callable[..., Pair]
+    strength: tuple[str, ...]  # what a signal stands in for
+    others: tuple[str, ...]
+
+
+def _gaussian(_: float, mean_in: Any = None, sd_in: Any = None, mean_out: Any = 0.0, sd: Any = 1.0) -> Pair:
+    return Gaussian(mean_out if mean_in is None else mean_in, sd if sd_in is None else sd_in), Gaussian(
+        mean_out, sd
+    )
+
+
+def _gaussian_scale(_: float, sd_in: Any = None, mean_out: Any = 0.0, sd: Any = 1.0) -> Pair:
+    outside = Gaussian(mean_out, sd)
+    return Gaussian(mean_out, outside.sd / 2 if sd_in is None else sd_in), outside
+
+
+def _bernoulli(density: float, p: Any = None, q: Any = None) -> Pair:
+    outside = Bernoulli(density if q is None else q)
+    return outside if p is None else Bernoulli(p), outside
+
+
+def _poisson(density: float, rate_in: Any = None, rate_out: Any = 1.0) -> Pair:
+    return Poisson(rate_out if rate_in is None else rate_in), Poisson(rate_out)
+
+
+def _categorical(_: float, probs_in: Any = None, probs_out: Any = None) -> Pair:
+    if probs_in is None or probs_out is None:
+        raise InputError("a categorical model needs both probs-in and probs-out")
+    return Categorical(probs_in), Categorical(probs_out)
+
+
+_FAMILIES = {
+    "gaussian": _Family(_gaussian, ("mean_in", "sd_in"), ("mean_out", "sd")),
+    "gaussian-scale": _Family(_gaussian_scale, ("sd_in",), ("mean_out", "sd")),
+    "bernoulli": _Family(_bernoulli, ("p",), ("q",)),
+    "poisson": _Family(_poisson, ("rate_in",), ("rate_out",)),
+    "categorical": _Family(_categorical, (), ("probs_in", "probs_out")),
+}
+_CLIQUE = _Family(lambda _, q=0.5: (Bernoulli(1), Bernoulli(q)), (), ("q",))
+MODEL_NAMES = (
+    *(f"{family}-{kind}" for family in _FAMILIES for kind in ("sbm", "subgraph")),
+    "planted-clique",
+)
+
+
+def named_model(name: str, n: int, **parameters: Any) -> Model:
+    """The model that the command line calls `name`. A parameter that is None counts as not given.
+
+    P is set by `signal`, by `snr` or by its own parameters. A categorical P is always given, and a signal
+    then tilts it. For a planted clique, a signal sets q if k is given and k otherwise.
+    """
+    if name not in MODEL_NAMES:
+        raise InputError(f"unknown model {name!r}; choose from {', '.join(MODEL_NAMES)}")
+    family_name, _, kind = name.rpartition("-")
+    family = _FAMILIES.get(family_name, _CLIQUE)
+    given = {key: value for key, value in parameters.items() if value is not None and value is not False}
+    axes = ("signal", "snr") if family_name == "gaussian" else ("signal",)
+    layout = ("missing",) if kind == "sbm" else ("k", "diagonal", "missing")
+    _check_parameters(name, given, axes, family, layout)
+
+    n = whole_number("n", n, 4 if kind == "sbm" else 3, MAX_N)
+    own = {key: given[key] for key in (*family.strength, *family.others) if key in given}
+    inside, outside = family.build(math.log(n) / n if kind == "sbm" else 0.25, **own)
+    shape = {key: given[key] for key in layout if key in given}
+    if kind == "sbm":
+        model: Model = TwoCommunities(n, inside, outside, **shape)
+    elif "k" in given:
+        model = HiddenCommunity(n, inside=inside, outside=outside, **shape)
+    elif kind == "clique" and "signal" in given:
+        return _sized_for(HiddenCommunity(n, 2, inside, outside, **shape), given["signal"])
+    else:
+        raise InputError(f"{name} needs k, the size of the community")
+    if "snr" in given:
+        return model.with_snr(given["snr"])
+    return model.with_signal(given["signal"]) if "signal" in given else model
+
+
+def least_k(model: HiddenCommunity, reaches: Callable[[HiddenCommunity], bool]) -> int | None:
+    """The smallest community for which a condition that grows easier with k holds, if there is one."""
+    k = bisect_left(range(model.n), True, lo=2, key=lambda k: reaches(replace(model, k=k)))
+    return k if k < model.n else None
+
+
+def _sized_for(model: HiddenCommunity, signal: Any) -> Model:
+    signal = real_number("signal", signal, 0)
+    if (k := least_k(model, lambda sized: sized.signal >= signal)) is None:
+        raise InputError(f"signal {signal:g} is out of reach for any clique in {model.n} vertices")
+    return replace(model, k=k)
+
+
+def _check_parameters(
+    name: str, given: dict[str, Any], axes: tuple[str, ...], family: _Family, layout: tuple[str, ...]
+) -> None:
+    def spelt(keys: Any, joint: str = ", ") -> str:
+        return joint.join(key.replace("_", "-") for key in keys)
+
+    allowed = (*axes, *family.strength, *family.others, *layout)
+    if unknown := [key for key in given if key not in allowed]:
+        raise InputError(f"{name} does not take {spelt(unknown)}; it takes {spelt(allowed)}")
+    setters = [key for key in (*axes, *family.strength) if key in given]
+    if len(setters) > 1 and setters[0] in axes:
+        raise InputError(f"give only one of {spelt(setters[:2], ' and ')}")
+    if not setters and family.strength:
+        raise InputError(f"{name} needs {spelt((*axes, family.strength[0]), ' or ')}")
+    if family is _CLIQUE and given.keys() >= {"k", "q", "signal"}:
+        raise InputError(f"{name} takes at most two of k, q and signal")

@@ -1,0 +1,110 @@
+"""A user's data as observations, and observations as the weights that the solver sees."""
+
+import math
+from collections.abc import Hashable, Iterable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from exactml.errors import InputError
+from exactml.matrices import (
+    Floats,
+    Labels,
+    Mask,
+    check_finite,
+    exact_floats,
+    labelled_matrix,
+    row_blocks,
+    unpack,
+)
+from exactml.models.contrast import Contrast
+
+_MAX_DENOMINATOR = 1000
+_ROUNDING = 1e-12  # how far from a fraction a computed ratio of logarithms may be, and still be that fraction
+
+
+def observed_matrix(
+    data: Any, labels: Iterable[Hashable] | None, weight: str | None, diagonal: bool
+) -> tuple[Floats, Labels]:
+    """A fresh symmetric matrix with NaN for what was not observed, and its labels.
+
+    The diagonal is kept if it is informative, and is 0 otherwise.
+    """
+    masked = np.ma.getmask(data)
+    array, own_labels = unpack(np.ma.getdata(data) if np.ma.isMaskedArray(data) else data, weight)
+    if array.dtype.kind == "O":
+        array = exact_floats(array, "data")
+    absent = (np.isnan(array) if array.dtype.kind == "f" else np.zeros(array.shape, dtype=bool)) | masked
+    if gaps := absent.any():
+        array = np.where(absent, np.zeros((), array.dtype), array)
+    matrix, names = labelled_matrix(array, own_labels if labels is None else labels)
+    if diagonal:
+        np.fill_diagonal(matrix, exact_floats(array.diagonal(), "data"))
+        check_finite(matrix.diagonal(), names)
+    else:
+        np.fill_diagonal(absent, False)
+    if gaps:
+        if (one_sided := absent & ~absent.T).any():
+            raise InputError(f"{name_pair(one_sided, names)} is missing in only one of its two places")
+        matrix[absent] = np.nan
+    return matrix, names
+
+
+def name_pair(marked: Mask, labels: Labels) -> str:
+    """Name the first marked entry of a matrix, for an error."""
+    row, column = np.unravel_index(np.argmax(marked), marked.shape)
+    return f"the observation of {labels[row]!r} and {labels[column]!r}"
+
+
+def log_ratio_matrix(pair: Contrast, observed: Floats, diagonal: bool) -> Floats:
+    """L for every entry: 0 for a missing one and an uninformative diagonal, NaN for an impossible one."""
+    ratios = np.empty_like(observed)
+    for rows in row_blocks(len(observed)):
+        ratios[rows] = np.where(np.isnan(observed[rows]), 0.0, pair.log_ratio(observed[rows]))
+    if not diagonal:
+        np.fill_diagonal(ratios, 0.0)
+    return ratios
+
+
+def solver_weights(pair: Contrast, observed: Floats, ratios: Floats, diagonal: bool, terms: int) -> Floats:
+    """Weights that order sums of `terms` entries as L does, and are integers wherever they can be.
+
+    A rounded L would break true ties. Every set sums the same number of entries, so bL + c serves as well
+    for any b > 0. An infinite L gets a weight beyond the reach of all the finite ones together.
+    """
+    if statistic := pair.statistic(observed):
+        absent = np.isnan(observed)
+        if not absent.any():
+            return statistic.values
+        neutral = _fraction(statistic.neutral) if pair.inside.discrete else None
+        return np.where(absent, float(neutral or statistic.neutral), statistic.values)
+    finite = np.isfinite(ratios)
+    if not diagonal:
+        np.fill_diagonal(finite, False)
+    weights = np.zeros_like(ratios)
+    weights[finite] = kept = _whole_levels(ratios[finite]) if pair.inside.discrete else ratios[finite]
+    if not len(kept):
+        return np.isposinf(ratios).astype(float)
+    reach = (kept.max() - kept.min()) * (terms + 1) or 1.0
+    weights[np.isposinf(ratios)] = kept.max() + reach
+    weights[np.isneginf(ratios)] = kept.min() - reach
+    return weights
+
+
+def _whole_levels(ratios: Floats) -> Floats:
+    """The values of L as whole numbers of one step above the least, if they have a common step."""
+    levels = np.unique(ratios)
+    if len(levels) < 2 or (span := levels[-1] - levels[0]) <= _ROUNDING * np.abs(levels).max():
+        return np.full_like(ratios, np.any(levels > 0))
+    steps = 1
+    for level in levels.tolist():
+        share = _fraction((level - levels[0]) / span)
+        if share is None or (steps := math.lcm(steps, share.denominator)) > _MAX_DENOMINATOR:
+            return ratios
+    return np.rint((ratios - levels[0]) * (steps / span))
+
+
+def _fraction(value: float) -> Fraction | None:
+    nearest = Fraction(value).limit_denominator(_MAX_DENOMINATOR)
+    return nearest if abs(nearest - value) <= _ROUNDING else None

@@ -1,0 +1,302 @@
+"""The two planted structures: which pairs are drawn from P, and so which problem the MLE solves."""
+
+import math
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self, cast
+
+import numpy as np
+
+from exactml.errors import InputError, check_size, whole_number
+from exactml.matrices import Floats, Labels, Mask
+from exactml.models.contrast import Contrast
+from exactml.models.distributions import Distribution, Gaussian, real_number
+from exactml.models.families import GaussianShift, contrast
+from exactml.models.instance import Instance, LikelihoodResult
+from exactml.models.observations import log_ratio_matrix, name_pair, observed_matrix, solver_weights
+from exactml.problem import Bisection, Problem, Subset
+from exactml.result import Result
+
+MAX_N = 10**15  # thresholds make sense at sizes that cannot be sampled
+_IMPOSSIBLE = "the model cannot have produced this data"
+
+
+class Model(ABC):
+    """Each pair of the n vertices has one observation, from P (`inside`) or from Q (`outside`).
+
+    `missing` is the chance that an observation is absent. If it is above 0, NaN in the data marks an absent
+    one; a masked array marks them whatever it is. It affects samples and thresholds, but no estimate.
+    """
+
+    structure: ClassVar[str]  # its name in files
+
+    n: int
+    k: int
+    inside: Distribution
+    outside: Distribution
+    diagonal: bool
+    missing: float
+
+    def __post_init__(self) -> None:
+        for name in ("inside", "outside"):
+            if not isinstance(getattr(self, name), Distribution):
+                raise InputError(f"{name} must be a distribution, got {getattr(self, name)!r}")
+        vars(self).update(missing=real_number("missing", self.missing, 0, 1))
+        if self.missing == 1:
+            raise InputError("missing must be below 1, or nothing is observed")
+        vars(self).update(contrast=contrast(self.inside, self.outside))
+
+    @cached_property
+    def contrast(self) -> Contrast:
+        """P against Q, for an observation that is not missing."""
+        return contrast(self.inside, self.outside)
+
+    def sample(self, seed: int | None = None) -> Instance:
+        """Plant a set at random and draw the data. Without a seed, a fresh one is chosen and recorded."""
+        check_size(self.n)
+        seed = secrets.randbits(48) if seed is None else whole_number("seed", seed, 0)
+        rng = np.random.default_rng(seed)
+        planted = rng.permutation(self.n) < self.k
+        drawn = np.tri(self.n, k=0 if self.diagonal else -1, dtype=bool)
+        from_p = self.inside_pairs(planted)
+        data = np.zeros((self.n, self.n))
+        for distribution, pairs in ((self.outside, drawn & ~from_p), (self.inside, drawn & from_p)):
+            data[pairs] = distribution.draw(rng, int(np.count_nonzero(pairs)))
+        if self.missing:
+            data[drawn] = np.where(rng.random(np.count_nonzero(drawn)) < self.missing, np.nan, data[drawn])
+        data = np.where(drawn, data, data.T)
+        return self._instance(data, tuple(range(self.n)), seed=seed, planted=np.flatnonzero(planted).tolist())
+
+    def instance(
+        self,
+        data: Any,
+        *,
+        labels: Iterable[Hashable] | None = None,
+        weight: str | None = "weight",
+        **known: Any,
+    ) -> Instance:
+        """The model applied to an array, a sparse matrix, a data frame or a graph.
+
+        `labels` and `weight` are as for `Subset`. `known` is an instance's seed, planted and optimum.
+        """
+        observed, names = observed_matrix(data, labels, weight, self.diagonal)
+        if len(names) != self.n:
+            raise InputError(f"the model has {self.n} vertices, but the data has {len(names)}")
+        if self.missing or not (absent := np.isnan(observed)).any():
+            return self._instance(observed, names, **known)
+        if (unstated := absent & ~np.ma.getmask(data)).any():
+            raise InputError(
+                f"{name_pair(unstated, names)} is NaN; if it was not observed, set the model's missing share"
+            )
+        return self._replace(missing=float(absent.sum() / (absent.size + 1)))._instance(
+            observed, names, **known
+        )
+
+    def problem(self, data: Any, **reading: Any) -> Problem:
+        """The problem whose optimum is the MLE. `reading` is `labels` and `weight`, as for `instance`."""
+        return self.instance(data, **reading).problem
+
+    def mle(
+        self,
+        data: Any,
+        *,
+        labels: Iterable[Hashable] | None = None,
+        weight: str | None = "weight",
+        **options: Any,
+    ) -> LikelihoodResult:
+        """The maximum-likelihood estimate. `options` are those of `exactml.solve`."""
+        return cast(LikelihoodResult, self.instance(data, labels=labels, weight=weight).solve(**options))
+
+    def log_ratios(self, instance: Instance) -> Floats:
+        """The matrix of L = log dP/dQ, with 0 for what was not observed."""
+        return log_ratio_matrix(self.contrast, instance.data, self.diagonal)
+
+    def with_likelihood(self, instance: Instance, result: Result) -> LikelihoodResult:
+        """Add the log-likelihood ratio to a result for the instance's problem."""
+        ratios = self.log_ratios(instance)
+        from_p = self.inside_pairs(instance.problem.mask(result.members))
+        inside = ratios[from_p & np.tri(self.n, dtype=bool)]
+        possible = not (np.isneginf(inside).any() or (np.isposinf(ratios) & ~from_p).any())
+        if result.status == "optimal" and not possible:
+            raise self.no_possible_set()
+        ratio = float(inside.sum()) if possible else -math.inf
+        return LikelihoodResult(**vars(result) | {"log_likelihood_ratio": ratio})
+
+    def no_possible_set(self) -> InputError:
+        return InputError(f"{_IMPOSSIBLE}: every choice of {self.k} members has likelihood 0")
+
+    @property
+    @abstractmethod
+    def signal(self) -> float:
+        """The ratio whose asymptotic threshold for exact recovery is 1."""
+
+    def with_signal(self, signal: float) -> Self:
+        """Hold Q and move P along dP_t ∝ exp(tL) dQ to this signal. A planted clique moves q instead."""
+
+        def at(tilt: float) -> Self:
+            inside, outside = self.contrast.moved(tilt)
+            return self._replace(inside=inside, outside=outside)
+
+        signal = real_number("signal", signal, 0)
+        if isinstance(self.contrast, GaussianShift) and not self.missing:  # the signal is quadratic in t
+            return at(math.sqrt(signal / at(1.0).signal))
+        return at(_tilt_for(signal, lambda tilt: at(tilt).signal))
+
+    @property
+    def snr(self) -> float | None:
+        """nμ² / (8 log n), for Gaussians of one variance whose means are μ deviations apart; else None."""
+        if not isinstance(self.contrast, GaussianShift):
+            return None
+        return self.n * self.contrast.shift**2 / (8 * math.log(self.n))
+
+    def with_snr(self, snr: float) -> Self:
+        """Hold Q and move P's mean to this signal-to-noise ratio."""
+        if not isinstance(pair := self.contrast, GaussianShift):
+            raise InputError("snr is for Gaussians with equal variances; use signal instead")
+        shift = math.copysign(
+            math.sqrt(8 * real_number("snr", snr, 0) * math.log(self.n) / self.n), pair.shift
+        )
+        return self._replace(inside=Gaussian(pair.outside.mean + shift * pair.outside.sd, pair.outside.sd))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values, from which `model_from_dict` rebuilds the model."""
+        values = {field.name: getattr(self, field.name) for field in fields(cast(Any, self))}
+        return {
+            "structure": self.structure,
+            **values,
+            "inside": self.inside.to_dict(),
+            "outside": self.outside.to_dict(),
+        }
+
+    @abstractmethod
+    def inside_pairs(self, members: Mask) -> Mask:
+        """Mark the entries that are drawn from P when these are the members."""
+
+    @abstractmethod
+    def _problem(self, observed: Floats, ratios: Floats, labels: Labels) -> Problem: ...
+
+    def _replace(self, **changes: Any) -> Self:
+        return cast(Self, replace(cast(Any, self), **changes))
+
+    def _instance(self, observed: Floats, labels: Labels, **known: Any) -> Instance:
+        ratios = log_ratio_matrix(self.contrast, observed, self.diagonal)
+        if (impossible := np.isnan(ratios)).any():
+            value = observed[impossible][0]
+            raise InputError(
+                f"{_IMPOSSIBLE}: {name_pair(impossible, labels)} is {value:g}, which neither P nor Q gives"
+            )
+        observed.flags.writeable = False
+        return Instance(observed, self._problem(observed, ratios, labels), self, **known)
+
+
+@dataclass(frozen=True)
+class HiddenCommunity(Model):
+    """P for the pairs within a uniformly random set of k vertices, and Q for all others.
+
+    With `diagonal`, each vertex has an observation of its own as well: from P if it is a member.
+    """
+
+    n: int
+    k: int
+    inside: Distribution
+    outside: Distribution
+    _: KW_ONLY
+    diagonal: bool = False
+    missing: float = 0.0
+
+    structure = "hidden-community"
+
+    def __post_init__(self) -> None:
+        n = whole_number("n", self.n, 3, MAX_N)
+        vars(self).update(n=n, k=whole_number("k", self.k, 2, n - 1))
+        if not isinstance(self.diagonal, bool):
+            raise InputError(f"diagonal must be true or false, got {self.diagonal!r}")
+        super().__post_init__()
+
+    @property
+    def weak_ratio(self) -> float:
+        """(K-1) D(P‖Q) / (2 log(n/K)), with K+1 if the diagonal is informative."""
+        return (self.k + (1 if self.diagonal else -1)) * self.contrast.kl / (2 * math.log(self.n / self.k))
+
+    @property
+    def exact_ratio(self) -> float:
+        """The maximum over λ in [0, 1] of -Kψ(λ) / ((1-λ) log n + λ log K)."""
+        return self.k * self.contrast.weighted_chernoff(math.log(self.n), math.log(self.k))
+
+    @property
+    def signal(self) -> float:
+        return min(self.weak_ratio, self.exact_ratio)
+
+    def inside_pairs(self, members: Mask) -> Mask:
+        return np.logical_and.outer(members, members)
+
+    def _problem(self, observed: Floats, ratios: Floats, labels: Labels) -> Problem:
+        weights = solver_weights(self.contrast, observed, ratios, self.diagonal, math.comb(self.k + 1, 2))
+        required = np.isposinf(ratios).any(axis=1)
+        if required.sum() > self.k:
+            raise self.no_possible_set()
+        return Subset(
+            weights,
+            self.k,
+            vertex_weights=weights.diagonal() if self.diagonal else None,
+            include=[labels[index] for index in np.flatnonzero(required)],
+            labels=labels,
+        )
+
+
+@dataclass(frozen=True)
+class TwoCommunities(Model):
+    """P within each side of a uniformly random balanced partition, and Q across it."""
+
+    n: int
+    inside: Distribution
+    outside: Distribution
+    _: KW_ONLY
+    missing: float = 0.0
+
+    structure = "two-communities"
+
+    def __post_init__(self) -> None:
+        n = whole_number("n", self.n, 4, MAX_N)
+        vars(self).update(n=n, k=n // 2, diagonal=False)
+        super().__post_init__()
+
+    @property
+    def signal(self) -> float:
+        """n·I / (2 log n)."""
+        return self.n * self.contrast.renyi / (2 * math.log(self.n))
+
+    def inside_pairs(self, members: Mask) -> Mask:
+        return np.equal.outer(members, members)
+
+    def _problem(self, observed: Floats, ratios: Floats, labels: Labels) -> Problem:
+        weights = solver_weights(self.contrast, observed, ratios, False, self.k * (self.n - self.k))
+        return Bisection(weights, labels=labels)
+
+
+def _tilt_for(signal: float, signal_at: Callable[[float], float]) -> float:
+    """Solve signal_at(t) = signal. The function rises from t = 0, and raises InputError past its end."""
+    from scipy.optimize import brentq
+
+    low, reached, step = 0.0, signal_at(0.0), 1.0
+    if reached > signal + 1e-9:
+        raise InputError(f"signal {signal:g} is out of reach: the least for this model is {reached:.4g}")
+    if reached >= signal:
+        return 0.0
+    while 1e-14 * low < step < 1e9:
+        try:
+            ahead = signal_at(low + step)
+        except InputError:
+            ahead = math.inf
+        if not math.isfinite(ahead):
+            step /= 4
+        elif ahead >= signal:
+            return brentq(
+                lambda tilt: signal_at(tilt) - signal, low, low + step, xtol=1e-300, rtol=1e-14, disp=False
+            )
+        else:
+            low, reached, step = low + step, max(reached, ahead), 2 * step
+    raise InputError(f"signal {signal:g} is out of reach: the most for this model is {reached:.4g}")
