@@ -1,17 +1,79 @@
 """`exactml thresholds`: where a model stands against the limits of recovery."""
 
-from typing import Any
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from exactml.cli.model_options import CommunitySize, ModelName, Vertices, with_model_options
 
+if TYPE_CHECKING:
+    from exactml.models import Distribution, Thresholds
+
+_FIGURES = {
+    "signal": "signal",
+    "snr": "SNR",
+    "weak_ratio": "weak ratio",
+    "exact_ratio": "exact ratio",
+    "kl": "D(P||Q)",
+    "reverse_kl": "D(Q||P)",
+    "chernoff": "Chernoff index",
+}
+
 
 @with_model_options
 def thresholds(
-    model: ModelName, n: Vertices, k: CommunitySize = None, *, model_options: dict[str, Any]
+    model: ModelName,
+    n: Vertices,
+    k: CommunitySize = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    *,
+    model_options: dict[str, Any],
 ) -> None:
-    """Say whether a model's planted set can be recovered, and how far it is from the threshold."""
-    from exactml.models import named_model
+    """Say whether a model's planted set can be recovered. A P or k left out is set at the threshold."""
+    from exactml import models
 
-    typer.echo(f"signal {named_model(model, n, k=k, **model_options).signal:.4g}")
+    report = models.thresholds(models.named_model(model, n, default_signal=1, k=k, **model_options))
+    if as_json:
+        typer.echo(json.dumps(report.to_dict()))
+        return
+    typer.echo(f"{model} with n = {n:,}, k = {report.model.k:,}")
+    typer.echo(report.verdict)
+    for name, text in _rows(report):
+        typer.echo(f"  {name:<21}{text}")
+
+
+def _rows(report: "Thresholds") -> Iterator[tuple[str, str]]:
+    model, critical = report.model, report.critical
+    yield "P, inside", _described(model.inside)
+    yield "Q, outside", _described(model.outside)
+    for field, name in _FIGURES.items():
+        if (value := getattr(report, field)) is not None:
+            yield name, f"{value:.5g}"
+    if critical is None:
+        yield "critical P", "none: moving P does not reach signal 1"
+    elif critical.outside != model.outside:
+        yield "critical Q", _described(critical.outside)
+    else:
+        yield (
+            "critical P",
+            _described(critical.inside) + (f"; SNR {critical.snr:.5g}" if critical.snr else ""),
+        )
+    if report.weak_ratio is not None:
+        yield "critical k", f"{report.critical_k:,}" if report.critical_k else "none: no k reaches signal 1"
+    if report.one_swap is None:
+        yield "one-swap prediction", "not computed at this size"
+    else:
+        strict, with_ties = (f"{chance:.1%}" for chance in report.one_swap)
+        ties = "" if with_ties == strict else f", {with_ties} counting ties"
+        yield "one-swap prediction", f"{strict} exact recovery at this n{ties} (an approximation)"
+
+
+def _described(distribution: "Distribution") -> str:
+    def short(value: Any) -> str:
+        return ",".join(map(short, value)) if isinstance(value, list) else f"{value:.5g}"
+
+    values = distribution.to_dict()
+    family = values.pop("family").capitalize()
+    return ", ".join([family, *(f"{name} {short(value)}" for name, value in values.items())])

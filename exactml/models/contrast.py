@@ -7,15 +7,16 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactml.errors import InputError
 from exactml.matrices import Floats
-from exactml.models.distributions import Categorical, Distribution, Finite
+from exactml.models.distributions import Categorical, Distribution, Finite, real_number
 
 _NODES = 16  # Gauss-Legendre nodes between two landmarks
+_NEGLIGIBLE = -100.0  # the log of a mass that changes no sum
 _FAR = 1e6  # a supremum over λ that still grows here is infinite, or as good as reached
 
 
@@ -62,8 +63,9 @@ class Contrast:
                 )
         log_p = self.inside.log_density(values) + log_width
         log_q = self.outside.log_density(values) + log_width
-        # A node that rounds onto the pole of a density has no mass worth keeping.
-        keep = np.isfinite(np.maximum(log_p, log_q))
+        larger = np.maximum(log_p, log_q)
+        # Leave out a node that rounds onto a pole, and one so far out that a density merely underflows.
+        keep = np.isfinite(larger) & (np.isfinite(np.minimum(log_p, log_q)) | (larger > _NEGLIGIBLE))
         return Table(values[keep], log_p[keep] - log_sum(log_p[keep]), log_q[keep] - log_sum(log_q[keep]))
 
     @cached_property
@@ -151,13 +153,107 @@ class Contrast:
 
     def moved(self, tilt: float) -> tuple[Distribution, Distribution]:
         """The pair at t ≥ 0 along dP_t ∝ exp(tL) dQ. Raises InputError where that path has ended."""
-        if self.can_require or not isinstance(self.inside, Finite):
-            raise InputError("P gives observations that Q never does, so it cannot be tilted from Q")
-        values, log_p, log_q = self.shared
-        logs = log_q + tilt * (log_p - log_q)
-        masses = np.zeros(len(self.inside.log_masses))
-        masses[values.astype(np.intp)] = np.exp(logs - log_sum(logs))
-        return Categorical(masses.tolist()), self.outside
+        if self.can_require:
+            raise InputError("P gives observations that Q never does, so no tilt of Q leads to it")
+        if isinstance(self.inside, Tilted) and self.inside.base == self.outside:
+            return Contrast(self.inside.towards, self.outside).moved(tilt * self.inside.tilt)
+        tilted = Tilted(self.outside, self.inside, tilt)
+        if isinstance(self.inside, Finite):
+            return Categorical(np.exp(tilted.log_density(self.inside.landmarks())).tolist()), self.outside
+        return tilted, self.outside
+
+
+@dataclass(frozen=True)
+class Erased(Contrast):
+    """The pair `seen`, with each observation missing by the same chance under P and Q. L is then 0."""
+
+    seen: Contrast
+    missing: float
+
+    def log_ratio(self, values: Floats) -> Floats:
+        return np.where(np.isnan(values), 0.0, self.seen.log_ratio(values))
+
+    def statistic(self, values: Floats) -> Statistic | None:
+        return self.seen.statistic(values)
+
+    @cached_property
+    def table(self) -> Table:
+        values, *logs = self.seen.table
+        masses = (np.append(column + math.log1p(-self.missing), math.log(self.missing)) for column in logs)
+        return Table(np.append(values, np.nan), *masses)
+
+    @property
+    def kl(self) -> float:
+        return (1 - self.missing) * self.seen.kl
+
+    @property
+    def reverse_kl(self) -> float:
+        return (1 - self.missing) * self.seen.reverse_kl
+
+    def psi(self, tilt: float) -> float:
+        if abs(seen := self.seen.psi(tilt)) < 1:
+            return math.log1p((1 - self.missing) * math.expm1(seen))
+        return float(np.logaddexp(math.log(self.missing), math.log1p(-self.missing) + seen))
+
+    def moved(self, tilt: float) -> tuple[Distribution, Distribution]:
+        return self.seen.moved(tilt)
+
+
+@dataclass(frozen=True)
+class Tilted(Distribution):
+    """The density proportional to base^(1-tilt) · towards^tilt: where `with_signal` takes a general P."""
+
+    base: Distribution
+    towards: Distribution
+    tilt: float
+
+    family = "tilted"
+
+    def __post_init__(self) -> None:
+        vars(self).update(tilt=real_number("tilt", self.tilt, 0))
+        if self.base.discrete != self.towards.discrete or not len(self._nodes.values):
+            raise InputError("the two distributions have no outcome in common")
+        _, log_p, log_q = self._nodes
+        if self.tilt > 1 and self._masses[np.maximum(log_p, log_q) < _NEGLIGIBLE].sum() > 1e-9:
+            raise InputError("the tilted distribution runs off the tails of P and Q")
+
+    @property
+    def discrete(self) -> bool:
+        return self.base.discrete
+
+    def log_density(self, values: Floats) -> Floats:
+        logs = self._mixed(self.towards.log_density(values), self.base.log_density(values))
+        return logs - log_sum(self._mixed(self._nodes.log_p, self._nodes.log_q))
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        if self.discrete:
+            return rng.choice(self._nodes.values, count, p=self._masses)
+        return np.interp(rng.random(count), np.cumsum(self._masses) - self._masses / 2, self._nodes.values)
+
+    def landmarks(self) -> Floats:
+        return np.union1d(self.base.landmarks(), self.towards.landmarks())
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "family": self.family,
+            "base": self.base.to_dict(),
+            "towards": self.towards.to_dict(),
+            "tilt": self.tilt,
+        }
+
+    @cached_property
+    def _nodes(self) -> Table:
+        return Contrast(self.towards, self.base).shared
+
+    @cached_property
+    def _masses(self) -> Floats:
+        logs = self._mixed(self._nodes.log_p, self._nodes.log_q)
+        masses = np.exp(logs - logs.max())
+        return masses / masses.sum()
+
+    def _mixed(self, log_p: Floats, log_q: Floats) -> Floats:
+        with np.errstate(invalid="ignore"):
+            return np.where(np.isfinite(log_p + log_q), log_q + self.tilt * (log_p - log_q), -np.inf)
 
 
 def log_sum(logs: Floats) -> float:

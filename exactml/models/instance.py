@@ -5,10 +5,8 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from exactml.errors import InputError, whole_number
-from exactml.matrices import Floats
+from exactml.matrices import Floats, Mask
 from exactml.problem import Bisection, Problem
 from exactml.result import Result, Solution
 
@@ -51,7 +49,9 @@ class Instance:
         if self.seed is not None:
             vars(self).update(seed=whole_number("seed", self.seed, 0))
         if self.planted is not None:
-            vars(self).update(planted=self._listed(self.planted))
+            vars(self).update(
+                planted=self.problem.members(self.oriented(self.problem.mask(self.planted, "planted")))
+            )
         if self.optimum is not None:
             score = self.problem.score(self.problem.feasible_mask(self.optimum.members, "optimum"))
             if score != self.optimum.objective:
@@ -78,10 +78,10 @@ class Instance:
         result = solve(self.problem, **options)
         return result if self.model is None else self.model.with_likelihood(self, result)
 
-    def _listed(self, planted: Iterable[Hashable]) -> list[Hashable]:
-        problem = self.problem
-        marked = problem.mask(planted, "planted")
-        other_side = np.count_nonzero(marked) != problem.k or (problem.mirrored and not marked[0])
-        if isinstance(problem, Bisection) and other_side and np.count_nonzero(~marked) == problem.k:
-            marked = ~marked
-        return problem.members(marked)
+    def oriented(self, members: Mask) -> Mask:
+        """For a bisection, the side that results report: the one of size k, or with the first vertex."""
+        problem, size = self.problem, members.sum()
+        other_side = size == problem.n - problem.k and (
+            size != problem.k or (problem.mirrored and not members[0])
+        )
+        return ~members if other_side and isinstance(problem, Bisection) else members

@@ -1,13 +1,12 @@
 """The one translation from a model's name and parameters to a model."""
 
 import math
-from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from exactml.errors import InputError, whole_number
-from exactml.models.distributions import Bernoulli, Categorical, Distribution, Gaussian, Poisson, real_number
+from exactml.models.distributions import Bernoulli, Categorical, Distribution, Gaussian, Poisson
 from exactml.models.structures import MAX_N, HiddenCommunity, Model, TwoCommunities
 
 Pair = tuple[Distribution, Distribution]
@@ -64,11 +63,12 @@ MODEL_NAMES = (
 )
 
 
-def named_model(name: str, n: int, **parameters: Any) -> Model:
+def named_model(name: str, n: int, *, default_signal: float | None = None, **parameters: Any) -> Model:
     """The model that the command line calls `name`. A parameter that is None counts as not given.
 
     P is set by `signal`, by `snr` or by its own parameters. A categorical P is always given, and a signal
-    then tilts it. For a planted clique, a signal sets q if k is given and k otherwise.
+    tilts it; for a planted clique a signal sets q. Without k, a signal sets k instead, to the least that
+    reaches it. `default_signal` stands in for a signal where P or k would otherwise be left open.
     """
     if name not in MODEL_NAMES:
         raise InputError(f"unknown model {name!r}; choose from {', '.join(MODEL_NAMES)}")
@@ -77,51 +77,37 @@ def named_model(name: str, n: int, **parameters: Any) -> Model:
     given = {key: value for key, value in parameters.items() if value is not None and value is not False}
     axes = ("signal", "snr") if family_name == "gaussian" else ("signal",)
     layout = ("missing",) if kind == "sbm" else ("k", "diagonal", "missing")
-    _check_parameters(name, given, axes, family, layout)
+    allowed = (*axes, *family.strength, *family.others, *layout)
+    if unknown := [key for key in given if key not in allowed]:
+        raise InputError(f"{name} does not take {_spelt(unknown, ', ')}; it takes {_spelt(allowed, ', ')}")
 
     n = whole_number("n", n, 4 if kind == "sbm" else 3, MAX_N)
     own = {key: given[key] for key in (*family.strength, *family.others) if key in given}
     inside, outside = family.build(math.log(n) / n if kind == "sbm" else 0.25, **own)
     shape = {key: given[key] for key in layout if key in given}
-    if kind == "sbm":
-        model: Model = TwoCommunities(n, inside, outside, **shape)
-    elif "k" in given:
-        model = HiddenCommunity(n, inside=inside, outside=outside, **shape)
-    elif kind == "clique" and "signal" in given:
-        return _sized_for(HiddenCommunity(n, 2, inside, outside, **shape), given["signal"])
-    else:
-        raise InputError(f"{name} needs k, the size of the community")
+    strength = [key for key in (("q",) if family is _CLIQUE else family.strength) if key in given]
+    axis = [key for key in axes if key in given]
+    open_p = bool(family.strength) and not strength
+    signal = given.get("signal", default_signal)
+
+    if kind != "sbm" and "k" not in given:
+        if open_p or signal is None or "snr" in given:
+            raise InputError(f"{name} needs k, the size of the community")
+        smallest = HiddenCommunity(n, 2, inside, outside, **shape)
+        if (k := smallest.least_k(signal)) is None:
+            raise InputError(f"signal {signal:g} is out of reach for any k, with this P and Q")
+        return replace(smallest, k=k)
+    if axis and len(axis + strength) > 1:
+        raise InputError(f"give only one of {_spelt((axis + strength)[:2], ' and ')}")
+    model = (TwoCommunities if kind == "sbm" else HiddenCommunity)(n, inside=inside, outside=outside, **shape)
     if "snr" in given:
         return model.with_snr(given["snr"])
-    return model.with_signal(given["signal"]) if "signal" in given else model
+    if not axis and not open_p:
+        return model
+    if signal is None:
+        raise InputError(f"{name} needs {_spelt((*axes, family.strength[0]), ' or ')}")
+    return model.with_signal(signal)
 
 
-def least_k(model: HiddenCommunity, reaches: Callable[[HiddenCommunity], bool]) -> int | None:
-    """The smallest community for which a condition that grows easier with k holds, if there is one."""
-    k = bisect_left(range(model.n), True, lo=2, key=lambda k: reaches(replace(model, k=k)))
-    return k if k < model.n else None
-
-
-def _sized_for(model: HiddenCommunity, signal: Any) -> Model:
-    signal = real_number("signal", signal, 0)
-    if (k := least_k(model, lambda sized: sized.signal >= signal)) is None:
-        raise InputError(f"signal {signal:g} is out of reach for any clique in {model.n} vertices")
-    return replace(model, k=k)
-
-
-def _check_parameters(
-    name: str, given: dict[str, Any], axes: tuple[str, ...], family: _Family, layout: tuple[str, ...]
-) -> None:
-    def spelt(keys: Any, joint: str = ", ") -> str:
-        return joint.join(key.replace("_", "-") for key in keys)
-
-    allowed = (*axes, *family.strength, *family.others, *layout)
-    if unknown := [key for key in given if key not in allowed]:
-        raise InputError(f"{name} does not take {spelt(unknown)}; it takes {spelt(allowed)}")
-    setters = [key for key in (*axes, *family.strength) if key in given]
-    if len(setters) > 1 and setters[0] in axes:
-        raise InputError(f"give only one of {spelt(setters[:2], ' and ')}")
-    if not setters and family.strength:
-        raise InputError(f"{name} needs {spelt((*axes, family.strength[0]), ' or ')}")
-    if family is _CLIQUE and given.keys() >= {"k", "q", "signal"}:
-        raise InputError(f"{name} takes at most two of k, q and signal")
+def _spelt(keys: Iterable[str], joint: str) -> str:
+    return joint.join(key.replace("_", "-") for key in keys)

@@ -61,7 +61,7 @@ def log_ratio_matrix(pair: Contrast, observed: Floats, diagonal: bool) -> Floats
     """L for every entry: 0 for a missing one and an uninformative diagonal, NaN for an impossible one."""
     ratios = np.empty_like(observed)
     for rows in row_blocks(len(observed)):
-        ratios[rows] = np.where(np.isnan(observed[rows]), 0.0, pair.log_ratio(observed[rows]))
+        ratios[rows] = pair.log_ratio(observed[rows])
     if not diagonal:
         np.fill_diagonal(ratios, 0.0)
     return ratios
@@ -83,7 +83,7 @@ def solver_weights(pair: Contrast, observed: Floats, ratios: Floats, diagonal: b
     if not diagonal:
         np.fill_diagonal(finite, False)
     weights = np.zeros_like(ratios)
-    weights[finite] = kept = _whole_levels(ratios[finite]) if pair.inside.discrete else ratios[finite]
+    weights[finite] = kept = whole_levels(ratios[finite]) if pair.inside.discrete else ratios[finite]
     if not len(kept):
         return np.isposinf(ratios).astype(float)
     reach = (kept.max() - kept.min()) * (terms + 1) or 1.0
@@ -92,7 +92,7 @@ def solver_weights(pair: Contrast, observed: Floats, ratios: Floats, diagonal: b
     return weights
 
 
-def _whole_levels(ratios: Floats) -> Floats:
+def whole_levels(ratios: Floats) -> Floats:
     """The values of L as whole numbers of one step above the least, if they have a common step."""
     levels = np.unique(ratios)
     if len(levels) < 2 or (span := levels[-1] - levels[0]) <= _ROUNDING * np.abs(levels).max():

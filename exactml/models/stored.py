@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from exactml.errors import InputError
+from exactml.models.contrast import Tilted
 from exactml.models.distributions import Bernoulli, Categorical, Distribution, Gaussian, Poisson
+from exactml.models.frozen import Frozen, frozen_by_name
 from exactml.models.structures import HiddenCommunity, Model, TwoCommunities
 
 Built = TypeVar("Built")
@@ -14,7 +16,8 @@ _STRUCTURES: dict[str, Callable[..., Model]] = {
     kind.structure: kind for kind in (HiddenCommunity, TwoCommunities)
 }
 _FAMILIES: dict[str, Callable[..., Distribution]] = {
-    kind.family: kind for kind in (Gaussian, Bernoulli, Poisson, Categorical)
+    **{kind.family: kind for kind in (Gaussian, Bernoulli, Poisson, Categorical, Tilted)},
+    Frozen.family: frozen_by_name,
 }
 
 
@@ -34,6 +37,8 @@ def _build(values: Any, what: str, tag: str, kinds: Mapping[str, Callable[..., B
         inspect.signature(kinds[kind]).bind(**arguments)
     except TypeError as error:
         raise InputError(f"{what} with {tag} {kind}: {error}") from error
-    for name in arguments.keys() & {"inside", "outside"}:
+    for name in sorted(arguments.keys() & {"inside", "outside", "base", "towards"}):
+        if kind == Tilted.family and what in ("base", "towards"):
+            raise InputError("a tilted distribution cannot be made of tilted ones")
         arguments[name] = _build(arguments[name], name, "family", _FAMILIES)
     return kinds[kind](**arguments)

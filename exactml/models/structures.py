@@ -3,18 +3,19 @@
 import math
 import secrets
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import KW_ONLY, dataclass, fields, replace
-from functools import cached_property
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
 from exactml.errors import InputError, check_size, whole_number
 from exactml.matrices import Floats, Labels, Mask
-from exactml.models.contrast import Contrast
+from exactml.models.contrast import Contrast, Erased
 from exactml.models.distributions import Distribution, Gaussian, real_number
 from exactml.models.families import GaussianShift, contrast
+from exactml.models.frozen import as_distribution
 from exactml.models.instance import Instance, LikelihoodResult
 from exactml.models.observations import log_ratio_matrix, name_pair, observed_matrix, solver_weights
 from exactml.problem import Bisection, Problem, Subset
@@ -39,20 +40,17 @@ class Model(ABC):
     outside: Distribution
     diagonal: bool
     missing: float
+    contrast: Contrast  # P against Q, with the chance of a missing observation
+    _seen: Contrast  # and without it
 
     def __post_init__(self) -> None:
-        for name in ("inside", "outside"):
-            if not isinstance(getattr(self, name), Distribution):
-                raise InputError(f"{name} must be a distribution, got {getattr(self, name)!r}")
-        vars(self).update(missing=real_number("missing", self.missing, 0, 1))
-        if self.missing == 1:
+        inside, outside = as_distribution("inside", self.inside), as_distribution("outside", self.outside)
+        missing = real_number("missing", self.missing, 0, 1)
+        if missing == 1:
             raise InputError("missing must be below 1, or nothing is observed")
-        vars(self).update(contrast=contrast(self.inside, self.outside))
-
-    @cached_property
-    def contrast(self) -> Contrast:
-        """P against Q, for an observation that is not missing."""
-        return contrast(self.inside, self.outside)
+        seen = contrast(inside, outside)
+        pair = Erased(inside, outside, seen, missing) if missing else seen
+        vars(self).update(inside=inside, outside=outside, missing=missing, contrast=pair, _seen=seen)
 
     def sample(self, seed: int | None = None) -> Instance:
         """Plant a set at random and draw the data. Without a seed, a fresh one is chosen and recorded."""
@@ -88,12 +86,9 @@ class Model(ABC):
         if self.missing or not (absent := np.isnan(observed)).any():
             return self._instance(observed, names, **known)
         if (unstated := absent & ~np.ma.getmask(data)).any():
-            raise InputError(
-                f"{name_pair(unstated, names)} is NaN; if it was not observed, set the model's missing share"
-            )
-        return self._replace(missing=float(absent.sum() / (absent.size + 1)))._instance(
-            observed, names, **known
-        )
+            advice = "if it was not observed, give the model a missing share above 0"
+            raise InputError(f"{name_pair(unstated, names)} is NaN; {advice}")
+        return self.changed(missing=absent.sum() / (absent.size + 1))._instance(observed, names, **known)
 
     def problem(self, data: Any, **reading: Any) -> Problem:
         """The problem whose optimum is the MLE. `reading` is `labels` and `weight`, as for `instance`."""
@@ -114,19 +109,25 @@ class Model(ABC):
         """The matrix of L = log dP/dQ, with 0 for what was not observed."""
         return log_ratio_matrix(self.contrast, instance.data, self.diagonal)
 
-    def with_likelihood(self, instance: Instance, result: Result) -> LikelihoodResult:
-        """Add the log-likelihood ratio to a result for the instance's problem."""
+    def log_likelihood_ratio(self, instance: Instance, members: Iterable[Hashable]) -> float:
+        """The sum of L over the pairs that these members draw from P; -inf if the data rule them out."""
         ratios = self.log_ratios(instance)
-        from_p = self.inside_pairs(instance.problem.mask(result.members))
+        from_p = self.inside_pairs(instance.problem.mask(members))
         inside = ratios[from_p & np.tri(self.n, dtype=bool)]
-        possible = not (np.isneginf(inside).any() or (np.isposinf(ratios) & ~from_p).any())
-        if result.status == "optimal" and not possible:
-            raise self.no_possible_set()
-        ratio = float(inside.sum()) if possible else -math.inf
-        return LikelihoodResult(**vars(result) | {"log_likelihood_ratio": ratio})
+        if np.isneginf(inside).any() or (np.isposinf(ratios) & ~from_p).any():
+            return -math.inf
+        return float(inside.sum())
 
     def no_possible_set(self) -> InputError:
         return InputError(f"{_IMPOSSIBLE}: every choice of {self.k} members has likelihood 0")
+
+    def with_likelihood(self, instance: Instance, result: Result) -> LikelihoodResult:
+        """Add the log-likelihood ratio to a result for the instance's problem."""
+        ratio = self.log_likelihood_ratio(instance, result.members)
+        if result.status == "optimal" and ratio == -math.inf:
+            raise self.no_possible_set()
+        own = {field.name: getattr(result, field.name) for field in fields(Result)}
+        return LikelihoodResult(**own, log_likelihood_ratio=ratio)
 
     @property
     @abstractmethod
@@ -136,30 +137,30 @@ class Model(ABC):
     def with_signal(self, signal: float) -> Self:
         """Hold Q and move P along dP_t ∝ exp(tL) dQ to this signal. A planted clique moves q instead."""
 
-        def at(tilt: float) -> Self:
+        def at(tilt: float) -> Any:
             inside, outside = self.contrast.moved(tilt)
-            return self._replace(inside=inside, outside=outside)
+            return self.changed(inside=inside, outside=outside)
 
         signal = real_number("signal", signal, 0)
-        if isinstance(self.contrast, GaussianShift) and not self.missing:  # the signal is quadratic in t
+        if isinstance(self.contrast, GaussianShift):  # the signal is quadratic in t
             return at(math.sqrt(signal / at(1.0).signal))
         return at(_tilt_for(signal, lambda tilt: at(tilt).signal))
 
     @property
     def snr(self) -> float | None:
         """nμ² / (8 log n), for Gaussians of one variance whose means are μ deviations apart; else None."""
-        if not isinstance(self.contrast, GaussianShift):
+        if not isinstance(self._seen, GaussianShift):
             return None
-        return self.n * self.contrast.shift**2 / (8 * math.log(self.n))
+        return self.n * self._seen.shift**2 / (8 * math.log(self.n))
 
     def with_snr(self, snr: float) -> Self:
         """Hold Q and move P's mean to this signal-to-noise ratio."""
-        if not isinstance(pair := self.contrast, GaussianShift):
+        if not isinstance(pair := self._seen, GaussianShift):
             raise InputError("snr is for Gaussians with equal variances; use signal instead")
         shift = math.copysign(
             math.sqrt(8 * real_number("snr", snr, 0) * math.log(self.n) / self.n), pair.shift
         )
-        return self._replace(inside=Gaussian(pair.outside.mean + shift * pair.outside.sd, pair.outside.sd))
+        return self.changed(inside=Gaussian(pair.outside.mean + shift * pair.outside.sd, pair.outside.sd))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values, from which `model_from_dict` rebuilds the model."""
@@ -178,7 +179,8 @@ class Model(ABC):
     @abstractmethod
     def _problem(self, observed: Floats, ratios: Floats, labels: Labels) -> Problem: ...
 
-    def _replace(self, **changes: Any) -> Self:
+    def changed(self, **changes: Any) -> Self:
+        """The same model with some of its parameters replaced."""
         return cast(Self, replace(cast(Any, self), **changes))
 
     def _instance(self, observed: Floats, labels: Labels, **known: Any) -> Instance:
@@ -229,6 +231,17 @@ class HiddenCommunity(Model):
     @property
     def signal(self) -> float:
         return min(self.weak_ratio, self.exact_ratio)
+
+    @property
+    def exponent_ratio(self) -> float:
+        """K E_Q(log(n/K) / K) / log n. Hajek, Wu and Xu state the exact condition so; it is not monotone."""
+        return self.k * self.contrast.exponent_q(math.log(self.n / self.k) / self.k) / math.log(self.n)
+
+    def least_k(self, signal: float) -> int | None:
+        """The smallest community whose signal is at least this, with the same P and Q, if there is one."""
+        wanted = real_number("signal", signal, 0) * (1 - 1e-12)  # `with_signal` may land just below
+        k = bisect_left(range(self.n), True, lo=2, key=lambda k: replace(self, k=k).signal >= wanted)
+        return k if k < self.n else None
 
     def inside_pairs(self, members: Mask) -> Mask:
         return np.logical_and.outer(members, members)
@@ -294,9 +307,13 @@ def _tilt_for(signal: float, signal_at: Callable[[float], float]) -> float:
         if not math.isfinite(ahead):
             step /= 4
         elif ahead >= signal:
-            return brentq(
-                lambda tilt: signal_at(tilt) - signal, low, low + step, xtol=1e-300, rtol=1e-14, disp=False
+            tilt = brentq(
+                lambda t: signal_at(t) - signal, low, low + step, xtol=1e-300, rtol=1e-14, disp=False
             )
+            if math.isclose(found := signal_at(tilt), signal, rel_tol=1e-6, abs_tol=1e-9):
+                return tilt
+            reached = max(reached, found if found < signal else 0.0)  # a jump: a heavy tail ends the path
+            break
         else:
             low, reached, step = low + step, max(reached, ahead), 2 * step
     raise InputError(f"signal {signal:g} is out of reach: the most for this model is {reached:.4g}")

@@ -1,0 +1,90 @@
+"""Where a model stands against the limits of recovery."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from exactml.errors import InputError
+from exactml.models.instance import json_number
+from exactml.models.prediction import OneSwap, one_swap
+from exactml.models.structures import HiddenCommunity, Model
+
+
+@dataclass(frozen=True, kw_only=True)
+class Thresholds:
+    """Every ratio has the asymptotic threshold 1. None marks what does not apply, or cannot be reached."""
+
+    model: Model
+    verdict: str
+    signal: float
+    snr: float | None
+    exact_ratio: float
+    weak_ratio: float | None = None
+    exponent_ratio: float | None = None
+    kl: float
+    reverse_kl: float
+    chernoff: float
+    renyi: float
+    critical: Model | None  # the model moved to signal 1
+    critical_k: int | None = None  # the smallest community with a signal of 1 or more, for this P and Q
+    fast_k: float | None = None  # n / (8e log n): for Gaussians, a fast method reaches the limit from here
+    one_swap: OneSwap | None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values."""
+        return {name: _plain(value) for name, value in vars(self).items()}
+
+
+def thresholds(model: Model) -> Thresholds:
+    """The model's ratios and divergences, its critical parameters, and a prediction for its own n."""
+    try:
+        critical = model.with_signal(1)
+    except InputError:
+        critical = None
+    ratios: dict[str, Any] = {"exact_ratio": model.signal}
+    if isinstance(model, HiddenCommunity):
+        ratios = {
+            "exact_ratio": model.exact_ratio,
+            "weak_ratio": model.weak_ratio,
+            "exponent_ratio": model.exponent_ratio,
+            "critical_k": model.least_k(1),
+            "fast_k": None if model.snr is None else model.n / (8 * math.e * math.log(model.n)),
+        }
+    return Thresholds(
+        model=model,
+        verdict=_verdict(model),
+        signal=model.signal,
+        snr=model.snr,
+        kl=model.contrast.kl,
+        reverse_kl=model.contrast.reverse_kl,
+        chernoff=model.contrast.chernoff,
+        renyi=model.contrast.renyi,
+        critical=critical,
+        one_swap=one_swap(model),
+        **ratios,
+    )
+
+
+def _verdict(model: Model) -> str:
+    if math.isclose(model.signal, 1):
+        return "At the threshold of exact recovery."
+    if model.signal > 1:
+        return "Above the threshold: as n grows, exact recovery is possible."
+    if not isinstance(model, HiddenCommunity):
+        return "Below the threshold: as n grows, exact recovery is impossible."
+    if model.weak_ratio <= 1:
+        return (
+            "Below the threshold of weak recovery: as n grows, neither weak nor exact recovery is possible."
+        )
+    return (
+        "Between the thresholds: as n grows, exact recovery is impossible, and weak recovery is possible "
+        f"if K·D(P‖Q), here {model.k * model.contrast.kl:.3g}, grows too."
+    )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Model):
+        return value.to_dict()
+    if isinstance(value, OneSwap):
+        return value._asdict()
+    return json_number(value) if isinstance(value, float) else value

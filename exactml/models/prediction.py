@@ -1,0 +1,105 @@
+"""The chance that no single swap improves on the planted set, treating vertices as independent.
+
+Near the threshold the MLE fails almost only through one swap, so this predicts its rate of exact recovery
+at finite n. Each vertex has a margin: a sum of draws of L under P, less a sum of draws under Q. The planted
+set survives when the least margin of one side and the least of the other add up to more than 0.
+The distribution of a margin is a convolution power, taken by FFT on a grid.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from exactml.matrices import Floats
+from exactml.models.contrast import log_sum
+from exactml.models.observations import whole_levels
+from exactml.models.structures import HiddenCommunity, Model
+
+MAX_N = 10**6  # beyond this, a tail of 1/n drowns in the rounding error of the FFT
+_TAIL = 45.0  # probabilities below exp(-45) are left out
+# A margin is below -t with probability at most exp(-t), so one draw this favourable settles its vertex.
+_DECISIVE = 3 * _TAIL
+
+
+class OneSwap(NamedTuple):
+    strict: float  # the chance that every swap is worse
+    with_ties: float  # that none is better. It differs only for discrete data
+
+
+class _Draws(NamedTuple):
+    """`count` independent draws. Their masses fall short of 1 by the chance of a decisive one."""
+
+    values: Floats
+    log_masses: Floats
+    count: int
+
+
+def one_swap(model: Model) -> OneSwap | None:
+    """The prediction, or None above `MAX_N` vertices. It is an approximation, not a bound."""
+    if model.n > MAX_N:
+        return None
+    _, log_p, log_q = model.contrast.table
+    matters = (np.abs(log_p - log_q) < _DECISIVE) & (np.maximum(log_p, log_q) > -_TAIL - math.log(model.n))
+    if not matters.any():
+        return OneSwap(1.0, 1.0)
+    # A swap gains as many terms as it loses, so L may be shifted and scaled.
+    levels = whole_levels((log_p - log_q)[matters])
+
+    def margin(own: int, other: int) -> list[_Draws]:
+        parts = _Draws(levels, log_p[matters], own), _Draws(-levels, log_q[matters], other)
+        return [part for part in parts if part.count]
+
+    k, rest = model.k, model.n - model.k
+    if isinstance(model, HiddenCommunity):
+        margins = margin(k - 1 + model.diagonal, 0), margin(0, k - 1 + model.diagonal)
+    else:
+        margins = margin(k - 1, rest - 1), margin(rest - 1, k - 1)
+    windows = [(-_reach(parts, -1), _reach(parts, 1)) for parts in margins]
+    width = max(high - low for low, high in windows)
+    cells = max(1 << 18 if model.inside.discrete else 1 << 15, 512 * math.isqrt(k))
+    on_lattice = np.array_equal(levels, np.rint(levels)) and width <= cells
+    step = 1.0 if on_lattice else width / cells
+    keep_ties = on_lattice or model.inside.discrete
+
+    (points, first), (others, second) = (
+        _least(parts, vertices, window, step, keep_ties)
+        for parts, vertices, window in zip(margins, (k, rest), windows, strict=True)
+    )
+    masses = np.diff(first, prepend=0.0)
+    strict, with_ties = (1 - masses @ np.interp(-points - gap, others, second, left=0.0) for gap in (0, 1))
+    if not keep_ties:  # the ties are the grid's own
+        strict = with_ties = (strict + with_ties) / 2
+    return OneSwap(*np.clip([strict, with_ties], 0, 1).tolist())
+
+
+def _reach(parts: list[_Draws], sign: int) -> float:
+    """A value that sign × the sum all but never exceeds: Chernoff's bound, (log E[exp(sX)] + t) / s."""
+    spread = np.ptp(parts[0].values) or 1.0
+
+    def bound(slope: float) -> float:
+        logs = (
+            count * (log_sum(masses + sign * slope * values) - log_sum(masses))
+            for values, masses, count in parts
+        )
+        return (sum(logs) + _TAIL) / slope
+
+    return min(map(bound, np.geomspace(1e-4, 1e3, 30) / spread))
+
+
+def _least(
+    parts: list[_Draws], vertices: int, window: tuple[float, float], step: float, keep_ties: bool
+) -> tuple[Floats, Floats]:
+    """Grid points, in steps, and the distribution function there of the least of independent margins."""
+    size = 1 << math.ceil(math.log2((window[1] - window[0]) / step + 4))
+    spectrum = np.ones(size // 2 + 1, dtype=complex)
+    for values, log_masses, count in parts:
+        # Rounding keeps equal sums equal. Sharing between two neighbours keeps the mean instead.
+        below = np.rint(values / step) if keep_ties else np.floor(values / step)
+        share = 0.0 if keep_ties else values / step - below
+        cells = np.concatenate([below, below + 1]).astype(np.int64) % size
+        masses = np.concatenate([np.exp(log_masses) * (1 - share), np.exp(log_masses) * share])
+        spectrum *= np.fft.rfft(np.bincount(cells, masses, size)) ** count
+    start = round(sum(window) / (2 * step)) - size // 2
+    below_or_at = np.cumsum(np.roll(np.fft.irfft(spectrum, size), -start))
+    return start + np.arange(size, dtype=float), 1 - (1 - np.clip(below_or_at, 0, 1)) ** vertices
