@@ -1,0 +1,5 @@
+"""`python -m exactml`."""
+
+from exactml.cli import main
+
+main()

@@ -1,0 +1,65 @@
+"""The command line. Its modules import the library inside their commands, so that --help is quick."""
+
+import io
+import sys
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from exactml.cli.convert import convert
+from exactml.cli.generate import generate
+from exactml.cli.solve import solve
+from exactml.cli.terminal import Exit, complain
+from exactml.cli.thresholds import thresholds
+from exactml.errors import InputError
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            complain(error)
+            raise typer.Exit(Exit.BAD_INPUT) from None
+        except KeyboardInterrupt:
+            raise typer.Exit(Exit.INTERRUPTED) from None
+
+
+app = typer.Typer(
+    cls=_Commands,
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,  # loading rich would double the time that --help takes
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (solve, generate, convert, thresholds):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"exactml {version('exactml')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _exactml(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Prove a planted community's maximum-likelihood estimate, the heaviest subgraph or the lightest cut.
+
+    Exit status: 0 done and proven, 2 bad input or usage, 3 stopped at a limit, 130 interrupted.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
+    app(arguments, prog_name="exactml")

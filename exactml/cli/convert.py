@@ -1,0 +1,42 @@
+"""`exactml convert`: one file format into another."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from exactml.cli.file_options import with_file_options
+from exactml.cli.terminal import say
+
+if TYPE_CHECKING:
+    from exactml.options import Options
+
+_TO = "The format to write, if not the one that OUT's extension names. 'matrix' writes a table as a matrix."
+
+
+@with_file_options
+def convert(
+    source: Annotated[
+        str, typer.Argument(metavar="IN", help="Any file that solve reads; - is standard input.")
+    ],
+    target: Annotated[str, typer.Argument(metavar="OUT", help="The file to write; - is standard output.")],
+    to: Annotated[str | None, typer.Option(metavar="NAME", help=_TO)] = None,
+    *,
+    options: "Options",
+) -> None:
+    """Write a graph, a matrix or an instance in another format."""
+    from exactml.formats import write
+    from exactml.formats.output import check_output
+    from exactml.formats.text import naming
+
+    if target != "-":
+        check_output(target, keep=[source])
+    with naming(source):
+        contents = options.contents(source)
+        if contents.k is not None:
+            contents.instance()  # a problem is saved only if it can be solved
+    say(f"{source}: {contents.summary()}", err=target == "-")
+    lost = write(contents, target, format=to)
+    say(
+        f"Wrote {target}" + (f", which has no place for the {', '.join(lost)}." if lost else "."),
+        target == "-",
+    )

@@ -1,0 +1,84 @@
+"""What commands share of the terminal: exit statuses, plain lines, live progress and Ctrl-C."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from enum import IntEnum
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from exactml.result import Progress
+
+_QUIET_SECONDS = 0.5  # a shorter solve shows no progress, and does not wait for rich to load
+
+
+class Exit(IntEnum):
+    PROVEN = 0
+    CHECK_FAILED = 1
+    BAD_INPUT = 2
+    STOPPED = 3
+    INTERRUPTED = 130
+
+
+def say(line: object, err: bool = False) -> None:
+    """Print one line, in which nothing that came from a file can act on the terminal."""
+    from exactml.formats.text import printable
+
+    typer.echo(printable(line), err=err)
+
+
+def complain(error: object) -> None:
+    say(f"error: {error}", err=True)
+
+
+@contextmanager
+def stop_on_interrupt() -> Iterator[threading.Event]:
+    """The first Ctrl-C sets the event, and a second raises KeyboardInterrupt as usual."""
+    stop = threading.Event()
+
+    def interrupt(*_: Any) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    previous = signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield stop
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+@contextmanager
+def live_progress(describe: Callable[["Progress"], str]) -> Iterator[Callable[["Progress"], None] | None]:
+    """Yield an `on_progress` that keeps one line current on standard error, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from exactml.engines.jit import on_compile
+
+    with ExitStack() as stack:
+
+        @cache
+        def display() -> Any:
+            from rich.console import Console
+            from rich.live import Live
+
+            console = Console(stderr=True, markup=False, highlight=False)
+            return stack.enter_context(Live(console=console, transient=True, auto_refresh=False))
+
+        def show(progress: "Progress") -> None:
+            if progress.seconds >= _QUIET_SECONDS:
+                display().update(describe(progress), refresh=True)
+
+        stack.enter_context(on_compile(_announce_compilation))
+        yield show
+
+
+@cache
+def _announce_compilation() -> None:
+    print("Compiling the solver for this machine. Later runs reuse the result.", file=sys.stderr)

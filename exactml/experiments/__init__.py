@@ -1,0 +1,1 @@
+"""Sweeps, checks of heuristics, and plots."""

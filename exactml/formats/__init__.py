@@ -1,0 +1,79 @@
+"""Files to and from instances."""
+
+import os
+import sys
+from collections.abc import Hashable, Iterable
+from pathlib import Path
+from typing import Any
+
+from exactml.errors import InputError
+from exactml.formats.contents import Contents
+from exactml.formats.output import PathLike, write_bytes
+from exactml.formats.readers import SUFFIXES, read_source
+from exactml.formats.reading import Reading, one_of
+from exactml.formats.source import MAX_FILE_BYTES, Source, check_bytes, drained, suffix_of
+from exactml.formats.spreadsheets import TABLES
+from exactml.formats.text import naming
+from exactml.formats.writers import WRITERS, left_out
+from exactml.models import Instance
+
+__all__ = ["Contents", "Reading", "load", "read", "write"]
+
+
+def read(
+    path: PathLike | bytes,
+    *,
+    k: int | None = None,
+    bisection: bool = False,
+    include: Iterable[Hashable] = (),
+    exclude: Iterable[Hashable] = (),
+    **reading: Any,
+) -> Instance:
+    """Read an instance file, or any graph or matrix file with the problem to pose on it.
+
+    `k` asks for the heaviest k vertices and `bisection` for the lightest cut; neither is needed where the
+    file states its problem. `reading` are the fields of `Reading`. `load` gives the data without a problem.
+    """
+    with naming("the data" if isinstance(path, bytes) else path):
+        return load(path, **reading).posed(k, bisection, include, exclude).instance()
+
+
+def load(path: PathLike | bytes, *, name: str = "", **reading: Any) -> Contents:
+    """What a file holds. `path` may be "-" for standard input, or the bytes of a file called `name`."""
+    how = Reading(**reading)
+    if isinstance(path, bytes):
+        return read_source(Source(path, name, how))
+    limit = how.max_bytes or MAX_FILE_BYTES
+    try:
+        if path == "-":
+            data = drained(sys.stdin.buffer, limit)
+        else:
+            with Path(path).open("rb") as stream:
+                check_bytes(size := os.fstat(stream.fileno()).st_size, limit)
+                data = stream.read() if size else drained(stream, limit)
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}") from error
+    return read_source(Source(data, name or os.fspath(path), how))
+
+
+def write(instance: Instance | Contents, path: PathLike, *, format: str | None = None) -> list[str]:
+    """Save atomically, in the format that the extension names, and return what that format cannot hold.
+
+    .json and .npz hold everything. A further .gz compresses, and "-" is standard output.
+    """
+    contents = Contents.of(instance) if isinstance(instance, Instance) else instance
+    if not isinstance(contents, Contents):
+        raise InputError(f"expected an instance, such as Instance.of(problem), got {type(instance).__name__}")
+    one_of("the format to write", format, [*WRITERS, *TABLES])
+    by_name = {**SUFFIXES, ".txt": "tsv", ".dat": "kcluster"}.get(suffix_of(os.fspath(path)))
+    name = format or ("json" if path == "-" else by_name)
+    if name is None:
+        raise InputError(f"cannot tell the format of {path} from its name; end it in .json, .npz, .csv, …")
+    table = next((form for form in (name, by_name) if form is not None and form in TABLES), "csv")
+    name = "edges" if name in TABLES else name
+    content = WRITERS[name].encode(contents, table)
+    if path == "-":
+        sys.stdout.buffer.write(content)
+    else:
+        write_bytes(path, content)
+    return left_out(contents, name)

@@ -1,0 +1,60 @@
+"""Numbers as people write them in a cell."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from exactml.errors import InputError
+from exactml.formats.text import quoted
+
+BLANKS = ("", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "None")
+_TRUTH = {"true": 1.0, "false": 0.0}
+_PLAIN = re.compile(r"[+-]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?|inf|infinity)", re.IGNORECASE)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:_\d{3})+(?:\.\d*)?")
+_SIGNS = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " "})
+_AS_PYTHON = {".": str.maketrans("_, '", "?___"), ",": str.maketrans("_,. '", "?.___")}
+
+
+def is_blank(cell: str) -> bool:
+    return cell in BLANKS
+
+
+def is_number(cell: str) -> bool:
+    return _value(cell, ".") is not None or _value(cell, ",") is not None
+
+
+def is_text(cell: str) -> bool:
+    return not is_blank(cell) and not is_number(cell)
+
+
+def is_whole(cell: str) -> bool:
+    return (value := _value(cell, ".")) is not None and value.is_integer() and cell.lower() not in _TRUTH
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark that these cells show, if they do: 1,5 and 1.234,5 do, but 1,234 does not."""
+    votes: Counter[str] = Counter()
+    for cell in cells:
+        if len(marks := [mark for mark in ".," if _value(cell, mark) is not None]) == 1:
+            votes.update(marks)
+            if votes.total() == 100:
+                break
+    return votes.most_common(1)[0][0] if votes else None
+
+
+def to_number(cell: str, mark: str | None, usual: str = ".") -> float:
+    """`mark` is the decimal mark if it is known, and `usual` is the one that needs no evidence."""
+    if is_blank(cell := cell.strip()):
+        return math.nan
+    if (value := _value(cell, mark or usual)) is None:
+        advice = f" with {mark or usual!r} as the decimal mark" if is_number(cell) else ""
+        raise InputError(f"{quoted(cell)} is not a number{advice}")
+    if mark is None and {".": ",", ",": "."}[usual] in cell:
+        raise InputError(f"{quoted(cell)} can be read in two ways; give --decimal point or --decimal comma")
+    return value
+
+
+def _value(cell: str, mark: str) -> float | None:
+    text = cell.translate(_SIGNS).strip().translate(_AS_PYTHON[mark])
+    return float(text) if _PLAIN.fullmatch(text) or _GROUPED.fullmatch(text) else _TRUTH.get(text.lower())

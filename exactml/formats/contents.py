@@ -1,0 +1,144 @@
+"""What a file holds, whether or not it says which problem to solve."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from exactml.errors import InputError
+from exactml.formats.text import counted
+from exactml.matrices import Floats, Indices, Labels
+from exactml.models import HiddenCommunity, Instance, Model, TwoCommunities
+from exactml.problem import Bisection, Problem, Subset
+from exactml.result import Solution
+
+Kind = Literal["subset", "bisection"]
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """`data` is symmetric. Its diagonal holds the vertex weights or, under a model, the observations."""
+
+    data: Floats = field(repr=False)
+    labels: Labels = field(repr=False)
+    format: str = "instance"  # as people call it
+    notes: tuple[str, ...] = ()  # what the reader assumed or set aside
+    kind: Kind | None = None
+    k: int | None = None
+    include: Labels = ()
+    exclude: Labels = ()
+    model: Model | None = None
+    seed: int | None = None
+    planted: list[Hashable] | None = None
+    optimum: Solution | None = None
+
+    @classmethod
+    def of(cls, instance: Instance) -> "Contents":
+        problem = instance.problem
+        data = problem.weights if instance.model is None else instance.data
+        if instance.model is None and problem.vertex_weights.any():
+            data = data.copy()
+            np.fill_diagonal(data, problem.vertex_weights)
+        return cls(
+            data,
+            problem.labels,
+            kind="bisection" if isinstance(problem, Bisection) else "subset",
+            k=problem.k,
+            include=problem.include,
+            exclude=problem.exclude,
+            model=instance.model,
+            seed=instance.seed,
+            planted=instance.planted,
+            optimum=instance.optimum,
+        )
+
+    def summary(self) -> str:
+        """One line on what was read."""
+        data, n = self.data, len(self.labels)
+
+        def pairs(marked: np.ndarray) -> int:
+            return int(np.count_nonzero(marked) - np.count_nonzero(marked.diagonal())) // 2
+
+        missing = pairs(np.isnan(data))
+        edges = pairs(data != 0) - missing
+        weighted = "unweighted" if pairs(data == 1) == edges else "weighted"
+        parts = [f"{self.format}, {counted(n, 'vertex', 'vertices')}, {counted(edges, 'edge')}, {weighted}"]
+        if missing:
+            parts.append(f"{counted(missing, 'pair')} missing")
+        if data.diagonal().any():
+            parts.append("with observations on the diagonal" if self.model else "with vertex weights")
+        return "; ".join([*parts, *self.notes])
+
+    def edges(self) -> tuple[Indices, Indices, Floats]:
+        """The non-zero entries (i, j, weight) with i ≤ j."""
+        tails, heads = np.nonzero(np.triu(self.data != 0))
+        return tails, heads, self.data[tails, heads]
+
+    def posed(
+        self,
+        k: int | None = None,
+        bisection: bool = False,
+        include: Iterable[Hashable] = (),
+        exclude: Iterable[Hashable] = (),
+    ) -> "Contents":
+        """Ask for a subset of size `k`, or for a bisection, in place of the file's own problem.
+
+        A model keeps its distributions and takes the new shape. What was known of another problem is dropped.
+        """
+        posed = self
+        if bisection or k is not None:
+            kind: Kind = "bisection" if bisection else "subset"
+            if k is None:
+                k = self.k if self.kind == kind else len(self.labels) // 2
+            if (kind, k) != (self.kind, self.k):
+                model = self._model_for(kind, k)
+                posed = replace(self, kind=kind, k=k, model=model, seed=None, planted=None, optimum=None)
+        if isinstance(include, str) or isinstance(exclude, str):
+            raise InputError("include and exclude must be lists of labels")
+        inside, outside = (*self.include, *include), (*self.exclude, *exclude)
+        if (inside, outside) != (self.include, self.exclude):
+            posed = replace(posed, include=inside, exclude=outside, optimum=None)
+        return posed
+
+    def instance(self) -> Instance:
+        if self.kind is None or (self.kind == "subset" and self.k is None):
+            raise InputError(
+                "the file does not say what to find; give --k K for the heaviest K vertices, or --bisection"
+            )
+        if self.model is None:
+            vertex_weights = self.data.diagonal()
+            if self.kind == "bisection" and vertex_weights.any():
+                raise InputError("a bisection has no vertex weights, so it cannot use the diagonal")
+            instance = Instance.of(self._problem(self.data, vertex_weights, self.include))
+        else:
+            instance = self.model.instance(self.data, labels=self.labels)
+            own = instance.problem
+            if self.include not in ((), own.include) or self.exclude:
+                narrowed = self._problem(own.weights, own.vertex_weights, (*own.include, *self.include))
+                instance = replace(instance, problem=narrowed)
+        return replace(instance, seed=self.seed, planted=self.planted, optimum=self.optimum)
+
+    def _problem(self, weights: Floats, vertex_weights: Floats, include: Labels) -> Problem:
+        if self.kind == "bisection":
+            return Bisection(weights, self.k, include=include, exclude=self.exclude, labels=self.labels)
+        assert self.k is not None
+        return Subset(
+            weights,
+            self.k,
+            vertex_weights=vertex_weights,
+            include=include,
+            exclude=self.exclude,
+            labels=self.labels,
+        )
+
+    def _model_for(self, kind: Kind, k: int | None) -> Model | None:
+        if (old := self.model) is None or k is None:
+            return old
+        if kind == "subset":
+            return HiddenCommunity(
+                old.n, k, old.inside, old.outside, diagonal=old.diagonal, missing=old.missing
+            )
+        if k != old.n // 2:
+            raise InputError("the file's model has no unequal sides; --model none takes its data as weights")
+        return TwoCommunities(old.n, old.inside, old.outside, missing=old.missing)

@@ -1,0 +1,171 @@
+"""Tables with one edge a row."""
+
+import re
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from exactml.errors import InputError, check_size
+from exactml.formats.assemble import check_count, choose_weight, from_edges
+from exactml.formats.cells import is_blank, is_number, is_text, is_whole
+from exactml.formats.contents import Contents
+from exactml.formats.grid import SPACES, Body, Grid, Row
+from exactml.formats.headers import likely_ends, named_ends, recurs
+from exactml.formats.text import counted, listed, quoted
+
+_NOT_ENDS = ("weight", "weights", "value", "score", "count", "distance")
+_SNAP_COUNTS = re.compile(r"Nodes: *(\d{1,18})\s+Edges: *(\d{1,18})")
+
+
+def read_edge_table(grid: Grid, rows: list[Row]) -> Contents:
+    source = grid.source
+    header, rows = _header(grid, rows)
+    if not rows:
+        raise InputError("the table has a header but no edges")
+    width = max(len(header), 2, *(len(row.cells) for row in rows))
+    columns = [[row.cells[at] for row in rows if row.cells[at:] and row.cells[at]] for at in range(width)]
+    names = [name or str(at + 1) for at, name in enumerate([*header, *[""] * (width - len(header))])]
+    ends = _ends(grid, header, names, columns)
+    body = Body(grid, rows[0], ends, width)
+    # Under a header, a column without a name holds row numbers if it comes first, and nothing otherwise.
+    others = [at for at in range(width) if at not in ends and (not header or any(header[at : at + 1]))]
+    body.check_blank([at for at in range(1, body.width) if at not in (*ends, *others)])
+    others = [at for at in others if body.frame[at].notna().any() or names[at].casefold() in _NOT_ENDS]
+    numeric = [at for at in others if not header or _has_digits(columns[at])]
+    chosen = choose_weight(
+        source, [names[at] for at in numeric], [names[at] for at in others if at not in numeric], "column"
+    )
+    weights = None
+    if chosen is not None:
+        at = next(at for at in others if names[at] == chosen)
+        weights = body.numbers([at], "; --weight none reads the edges without weights")[:, 0]
+
+    labels, (tails, heads) = body.names(ends)
+    kept: Any = range(len(body))
+    if min(tails.min(), heads.min()) < 0:
+        kept = _whole_edges(body, labels, tails, heads, weights)
+        tails, heads, weights = tails[kept], heads[kept], None if weights is None else weights[kept]
+    declared = _with_declared(grid, labels, tails, heads)
+    if declared is not labels:
+        moved = np.searchsorted(np.array(declared), np.array(labels))
+        labels, tails, heads = declared, moved[tails], moved[heads]
+    elif isinstance(low := labels[0], int) and labels[-1] != low + len(labels) - 1:
+        source.notes.append("unused ids are not vertices")
+    data = from_edges(source, labels, (tails, heads), weights, lambda edge: body.line(kept[edge]))
+    return Contents(data, labels, "edge list")
+
+
+def _header(grid: Grid, rows: list[Row]) -> tuple[list[str], list[Row]]:
+    top, below = rows[0], rows[1:]
+    said = grid.source.reading.header
+    if not (_is_header(grid, top, below) if said is None else said):
+        comment: list[str] = next(grid.split(grid.comments[-1:]), [])
+        return (comment if len(comment) == len(top.cells) and likely_ends(comment) else []), rows
+    if len(top.cells) == 1:
+        return [], below
+    numbered = all(row.cells[0] == str(count) for count, row in enumerate(below, 1))
+    if grid.delimiter in (SPACES, "\t") and numbered and {len(row.cells) for row in below} == {top.width + 1}:
+        return ["", *top.cells], below  # R gives its row numbers no cell in the header
+    return top.cells, below
+
+
+def _is_header(grid: Grid, top: Row, below: list[Row]) -> bool:
+    cells = top.cells
+    ends = likely_ends(cells)
+    known = recurs(cells[:2] if ends is None else [cells[at] for at in ends], below)
+    numbered = bool(below) and all(is_whole(cell) for row in below for cell in row.cells[:2])
+    if not any(map(is_number, cells)):
+        weighted = any(
+            is_text(cell) and any(is_number(other) for row in below for other in row.cells[at : at + 1])
+            for at, cell in enumerate(cells[2:50], 2)
+        )
+        if (ends and weighted) or (not known and (named_ends(cells) or numbered or weighted or not cells[0])):
+            return True
+        if known or not below:
+            return False
+        if not grid.complete and {*cells[:2]} & {*Body(grid, below[0], (0, 1)).names((0, 1))[0]}:
+            return False
+        if ends and not any(likely_ends(row.cells) or _same_style(cells, row.cells) for row in below):
+            return True
+    elif len(cells) > 1 and not (numbered and is_text(cells[0]) and is_text(cells[1])):
+        return False
+    raise InputError(
+        f"line {top.line} ({listed(cells)}) could be a header or data; say which with --header or --no-header"
+    )
+
+
+def _same_style(cells: Sequence[str], others: Sequence[str]) -> bool:
+    """Whether two rows differ in their numbering alone, as node1,node2 and node3,node4 do."""
+    return cells[0][:-1] == others[0][:-1]
+
+
+def _ends(grid: Grid, header: list[str], names: list[str], columns: list[list[str]]) -> tuple[int, int]:
+    reading = grid.source.reading
+    keys = [name.casefold() for name in names]
+    if reading.columns:
+        position = {str(at + 1): at for at in range(len(keys))} | {key: at for at, key in enumerate(keys)}
+        one, two = (position.get(str(name).strip().casefold()) for name in reading.columns)
+        if one is None or two is None or one == two:
+            raise InputError(f"columns must be two of {listed(names, 10)}, got {listed(reading.columns)}")
+        return one, two
+    if ends := likely_ends(header):
+        return ends
+    weight = (*_NOT_ENDS, str(reading.weight).casefold())
+    free = [
+        at for at, key in enumerate(keys) if not header or (any(header[at : at + 1]) and key not in weight)
+    ]
+    if len(free) < 2 or not columns[free[1]]:
+        raise InputError("an edge list needs two columns of vertices")
+    cells = columns[free[0]] + columns[free[1]]
+    if reading.format != "edges" and all(map(is_number, cells)) and not all(map(is_whole, cells)):
+        raise InputError(
+            "the table is not a square matrix, and its first two columns do not look like vertices; "
+            "if they are, give --format edges"
+        )
+    wordy = any(columns[at] and not _has_digits(columns[at]) for at in free[2:])
+    if len(free) > 2 and reading.weight is None and (wordy or keys[free[0]] == "id"):
+        raise InputError(
+            f"which of the columns {listed(names, 10)} hold the vertices is not clear; "
+            "name them with --columns FIRST,SECOND"
+        )
+    if header:
+        grid.source.notes.append(f"edges from {quoted(names[free[0]])} to {quoted(names[free[1]])}")
+    return free[0], free[1]
+
+
+def _has_digits(cells: list[str]) -> bool:
+    """Whether a column is meant as numbers, however badly some are written."""
+    filled = [cell for cell in cells if not is_blank(cell)]
+    return 2 * sum(is_number(cell) or bool(re.search(r"\d", cell)) for cell in filled) >= len(filled)
+
+
+def _whole_edges(body: Body, labels: tuple[Hashable, ...], tails: Any, heads: Any, weights: Any) -> Any:
+    """The rows that are edges. A name on its own declares an isolated vertex; any other gap is damage."""
+    whole = (tails >= 0) & (heads >= 0)
+    joined = np.union1d(tails[whole], heads[whole])
+    alone = (tails >= 0) & ~np.isin(tails, joined) & (True if weights is None else np.isnan(weights))
+    if all(is_whole(str(labels[index])) for index in joined):  # among numbered vertices, words are a footer
+        alone &= np.array([is_whole(str(label)) for label in labels] + [False])[tails]
+    if (broken := ~whole & ~alone).any():
+        raise InputError(f"line {body.line(int(broken.argmax()))} does not name both ends of an edge")
+    names = [labels[index] for index in np.unique(tails[~whole])]
+    body.grid.source.notes.append(
+        f"{counted(len(names), 'vertex', 'vertices')} listed alone ({listed(names)})"
+    )
+    return np.flatnonzero(whole)
+
+
+def _with_declared(grid: Grid, labels: tuple[Any, ...], tails: Any, heads: Any) -> tuple[Any, ...]:
+    """Hold the edges to a comment such as SNAP's "Nodes: 5 Edges: 4", and add the vertices it implies."""
+    if not (counts := _SNAP_COUNTS.search("\n".join(grid.comments))):
+        return labels
+    n, m = map(int, counts.groups())
+    if m != len(tails):  # edges listed in both directions may have been counted once
+        pairs = len(np.unique(np.sort([tails, heads], axis=0), axis=1).T)
+        check_count(grid.source, m, m if m == pairs else len(tails), "edges")
+    if n > len(labels) and isinstance(labels[0], int) and 0 <= (low := min(labels[0], 1)) > labels[-1] - n:
+        check_size(n)
+        return tuple(range(low, low + n))
+    check_count(grid.source, n, len(labels), "vertices")
+    return labels

@@ -1,0 +1,64 @@
+"""Choosing the reader for a file, from the user's word, its first bytes, or its name."""
+
+import re
+from dataclasses import replace
+from importlib import import_module
+
+from exactml.errors import InputError
+from exactml.formats.arrays import members, read_npz
+from exactml.formats.contents import Contents
+from exactml.formats.native import HEADER, read_archive
+from exactml.formats.source import Source
+
+SUFFIXES = {
+    **{f".{name}": name for name in ("json", "npz", "npy", "mtx", "gml", "graphml", "csv", "tsv", "xlsx")},
+    **{".net": "pajek", ".paj": "pajek", ".graph": "metis", ".metis": "metis"},
+    **{".clq": "dimacs", ".col": "dimacs", ".dimacs": "dimacs"},
+}
+# Each is imported when it is needed, since pandas, networkx and scipy take longer to load than most solves.
+_READERS = {
+    "json": "native.read_json",
+    "npy": "arrays.read_npy",
+    "mtx": "arrays.read_matrix_market",
+    "gml": "graphs.read_gml",
+    "graphml": "graphs.read_graphml",
+    "networkx": "graphs.read_networkx",
+    "pajek": "pajek.read_pajek",
+    "metis": "benchmarks.read_metis",
+    "dimacs": "benchmarks.read_dimacs",
+}
+_OPENINGS = {
+    "json": r'\s*+(\{\s*+"|\[\s*+\[)',
+    "mtx": r"\s*+%%MatrixMarket",
+    "graphml": r"\s*+<(\?xml|graphml|!--)",
+    "gml": r"(\s*+(#|Creator|Version).*+)*+\s*+graph\s*+\[",
+    "pajek": r"(\s*+%.*+)*+\s*+(?i:\*network|\*vertices)\b",
+    "dimacs": r"(\s*+c.*+)*+\s*+p[ \t]+[a-z]+[ \t]+\d+[ \t]+\d",
+    "networkx": r"(\s*+#.*+)*+\s*+\S++ \S++ \{.*\}[ \t]*(\n|$)",
+}
+
+
+def read_source(source: Source) -> Contents:
+    name = source.reading.format or _recognised(source)
+    if name == "npz":
+        contents = read_archive(source) if HEADER in members(source) else read_npz(source)
+    else:
+        module, function = _READERS.get(name, "tables.read_table").split(".")
+        contents = getattr(import_module(f"exactml.formats.{module}"), function)(source)
+    return replace(contents, notes=tuple(source.notes))
+
+
+def _recognised(source: Source) -> str:
+    if source.data.startswith(b"\x93NUMPY"):
+        return "npy"
+    if source.zipped:
+        if "xl/workbook.xml" not in source.archive.namelist() and not members(source):
+            raise InputError("the archive is neither .npz nor .xlsx; unpack it, or save it as one of those")
+        return "npz" if members(source) else "xlsx"
+    if source.data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError("this is an old or encrypted Excel workbook; save it as plain .xlsx or .csv")
+    named = SUFFIXES.get(source.suffix, "csv")
+    if named in ("npy", "npz"):
+        return named
+    opening = source.text[: 1 << 16]
+    return next((name for name, pattern in _OPENINGS.items() if re.match(pattern, opening)), named)

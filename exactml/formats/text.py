@@ -1,0 +1,67 @@
+"""Users' text on its way out, and the wording that messages share."""
+
+import re
+import reprlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from exactml.errors import InputError
+
+# What a spreadsheet would take for a formula, a number, a date or a truth value.
+_ACTIVE = re.compile(
+    r"'*(\s*[=+\-@].*|[\t\r].*|[$(.]?\d[\d.,/:\-+e%) ]*|true|false"
+    r"|(jan|feb|mar|march|apr|may|jun|jul|aug|sept?|oct|nov|dec)[- ]?\d+)",
+    re.IGNORECASE | re.DOTALL,
+)
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = 60
+
+
+def guarded(label: str) -> str:
+    """Put an apostrophe before a label that a spreadsheet would not keep as text."""
+    return "'" + label if _ACTIVE.fullmatch(label) else label
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _ACTIVE.fullmatch(cell) else cell
+
+
+def printable(value: object) -> str:
+    """Spell out line breaks, escape codes and other characters that act rather than show."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(value))
+
+
+def quoted(value: object) -> str:
+    return _SHORT.repr(value)
+
+
+def listed(values: Iterable[object], most: int = 5) -> str:
+    items = list(values)
+    return ", ".join(map(quoted, items[:most])) + (", …" if len(items) > most else "")
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+@contextmanager
+def naming(name: object) -> Iterator[None]:
+    """Say which file an error is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error.__cause__
+
+
+@contextmanager
+def parsing(what: str) -> Iterator[None]:
+    """Wrap a call to a library's parser, which reports a damaged file by any exception at all."""
+    try:
+        yield
+    except InputError:
+        raise
+    except RecursionError:
+        raise InputError(f"not readable as {what}: it is nested too deeply") from None
+    except Exception as error:
+        reason = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+        raise InputError(f"not readable as {what}: {printable(reason)}") from error

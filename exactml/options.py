@@ -1,0 +1,95 @@
+"""The one translation from a user's options to an instance, and from an instance to its answer."""
+
+import csv
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from exactml.errors import InputError
+from exactml.formats import Contents, load
+from exactml.formats.answers import Answer
+from exactml.formats.assemble import tidy
+from exactml.formats.output import PathLike
+from exactml.formats.text import parsing, quoted
+from exactml.matrices import Labels
+from exactml.models import Instance, TwoCommunities, named_model
+from exactml.problem import Bisection
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """How to read a file, and which problem to pose on it, in the words that a user types."""
+
+    k: int | None = None
+    bisection: bool = False
+    include: Sequence[str] = ()  # each is a label, or several between commas
+    exclude: Sequence[str] = ()
+    model: str | None = None  # a name for `named_model`, or "none" to set a file's own model aside
+    model_options: Mapping[str, Any] = field(default_factory=dict)
+    reading: Mapping[str, Any] = field(default_factory=dict)  # the fields of `Reading`
+
+    def __post_init__(self) -> None:
+        if self.model in (None, "none") and (
+            stray := [key for key in self.model_options if key != "diagonal"]
+        ):
+            raise InputError(f"--{stray[0].replace('_', '-')} describes a model, so it needs --model NAME")
+
+    def contents(self, file: PathLike | bytes, name: str = "") -> Contents:
+        """Read a file and apply the options. `Contents.instance` then builds the problem."""
+        reading = dict(self.reading)
+        if self.model_options.get("missing") and reading.get("blank") is None:
+            reading["blank"] = "missing"
+        contents = load(file, name=name, **reading)
+        if self.model is not None and contents.model is not None:
+            contents = replace(contents, model=None, seed=None, optimum=None)
+        include = _vertices("include", self.include, contents.labels)
+        exclude = _vertices("exclude", self.exclude, contents.labels)
+        if self.model is None or self.model == "none":
+            return contents.posed(self.k, self.bisection, include, exclude)
+        return self._modelled(self.model, contents).posed(include=include, exclude=exclude)
+
+    def _modelled(self, name: str, contents: Contents) -> Contents:
+        n, parameters = len(contents.labels), dict(self.model_options)
+        two_sided = name.endswith("-sbm")
+        if self.bisection and not two_sided:
+            raise InputError(f"--bisection needs a model of two communities, not {name}")
+        k = contents.k if self.k is None and not two_sided and contents.kind == "subset" else self.k
+        if self.reading.get("diagonal") or (contents.data.diagonal().any() and not two_sided):
+            parameters["diagonal"] = True
+        if absent := int(np.isnan(contents.data).sum()):
+            parameters.setdefault("missing", absent / (n * n + 1))
+        model = named_model(name, n, k=k, **parameters)
+        return replace(contents.posed(model.k, isinstance(model, TwoCommunities)), model=model, optimum=None)
+
+
+def answer(instance: Instance, top: int | None = None, file: str | None = None, **options: Any) -> Answer:
+    """Solve, or with `top` rank that many solutions. `options` are those of `exactml.solve`."""
+    from exactml.solver import ranked
+
+    problem, model, ranking = instance.problem, instance.model, None
+    if top is None:
+        result = instance.solve(**options)
+    else:
+        ranking = ranked(problem, top, **options)
+        result = ranking.result if model is None else model.with_likelihood(instance, ranking.result)
+    kind = "bisection" if isinstance(problem, Bisection) else "subset"
+    is_planted = None if instance.planted is None else instance.is_planted(result.members)
+    return Answer(result, kind, problem.labels, problem.k, is_planted, ranking, file)
+
+
+def _vertices(flag: str, texts: Sequence[str], labels: Labels) -> Iterator[Hashable]:
+    """The labels that these texts spell. A text is cut at commas only if it is not itself a label."""
+    spelt: dict[str, Hashable] = {}
+    for label in labels if texts else ():
+        spelt[tidy(str(label))] = label
+        if isinstance(label, tuple):
+            spelt.setdefault(str(label).replace(" ", ""), label)
+    for text in texts:
+        with parsing(f"a list for --{flag}"):
+            names = [text] if tidy(text) in spelt else next(csv.reader([text], skipinitialspace=True), [])
+        for name in map(tidy, names):
+            if name not in spelt:
+                raise InputError(f"{flag} has {quoted(name)}, which is not a vertex")
+            yield spelt[name]
