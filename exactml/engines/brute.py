@@ -1,0 +1,26 @@
+"""Try every subset."""
+
+from itertools import combinations, islice
+
+import numpy as np
+
+from exactml.engines.schedule import Search
+from exactml.engines.selection import Selection
+from exactml.engines.state import SearchState
+
+_BATCH_OPERATIONS = 1 << 22
+
+
+def search(selection: Selection, state: SearchState) -> Search:
+    selection = selection.smaller_side()
+    subsets = combinations(range(selection.m), selection.k)
+    while batch := list(islice(subsets, 1 + _BATCH_OPERATIONS // selection.m**2)):
+        x = np.zeros((len(batch), selection.m))
+        np.put_along_axis(x, np.array(batch, dtype=np.intp), 1.0, axis=1)
+        values = selection.base + x @ selection.vertex + ((x @ selection.pair) * x).sum(axis=1) / 2
+        for row in np.argsort(-values, kind="stable"):
+            if values[row] < state.target(selection):
+                break
+            state.offer(selection, x[row] > 0)
+        state.nodes += len(batch)
+        yield len(batch)

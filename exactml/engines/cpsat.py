@@ -1,0 +1,125 @@
+"""Prove a selection with OR-Tools CP-SAT."""
+
+import math
+import threading
+from concurrent.futures import Future, wait
+from queue import SimpleQueue
+
+import numpy as np
+from ortools.sat.python import cp_model
+
+from exactml.engines.formulation import Formulation, formulate
+from exactml.engines.schedule import Steps
+from exactml.engines.selection import Selection
+from exactml.engines.state import SearchState
+from exactml.engines.tune import T
+from exactml.matrices import Mask
+
+_POLL_SECONDS = 0.02
+_STOP_POLLS = 10  # after so many, a solver that has not noticed the stop is left to end by itself
+_WORK_PER_SECOND = 1e6  # of CP-SAT's deterministic time
+
+
+class Program:
+    """One model, which can be solved again on a larger budget."""
+
+    def __init__(self, selection: Selection, state: SearchState) -> None:
+        self._selection = selection
+        self._state = state
+        self._formulation: Formulation | None = None
+
+    def search(self, budget: float = math.inf) -> Steps[bool]:
+        """Return whether every solution that matters has been offered.
+
+        One optimum is not always enough: several may be wanted, or rounding may hide which is best. So each
+        is forbidden in turn, until the best of the rest falls short of the target.
+        """
+        selection, state = self._selection, self._state
+        if self._formulation is None:
+            self._formulation = yield from formulate(selection)
+        model, members = self._formulation.model, self._formulation.members
+        while True:
+            run = _Run(self._formulation, selection, state, budget)
+            status = yield from run.watch()
+            if status == cp_model.MODEL_INVALID:
+                raise RuntimeError(f"CP-SAT refused the model: {model.validate()}")
+            if status == cp_model.INFEASIBLE or run.bound < state.target(selection):
+                return True
+            if status != cp_model.OPTIMAL:
+                return False
+            model.add_bool_or([~x for x in members if run.solver.boolean_value(x)])
+
+
+class _Run(cp_model.CpSolverSolutionCallback):
+    """One call of CP-SAT, on a thread of its own, since it cannot pause. Only `watch` touches the state."""
+
+    def __init__(self, program: Formulation, selection: Selection, state: SearchState, budget: float) -> None:
+        super().__init__()
+        self.bound = math.inf  # CP-SAT's own reads 0 until it has one
+        self.solver = cp_model.CpSolver()
+        self.solver.best_bound_callback = self._tighten
+        self._program = program
+        self._selection = selection
+        self._state = state
+        self._target = state.target(selection)
+        self._solutions: SimpleQueue[Mask] = SimpleQueue()
+        parameters = self.solver.parameters
+        parameters.absolute_gap_limit = parameters.relative_gap_limit = 0
+        parameters.catch_sigint_signal = False  # its handler would remove Python's
+        parameters.num_workers = state.threads
+        parameters.random_seed = int(state.rng.integers(1 << 31))
+        parameters.max_deterministic_time = budget / _WORK_PER_SECOND
+        parameters.linearization_level = 2
+        parameters.use_lns = parameters.use_feasibility_jump = state.local_search
+        if T.cp: parameters.merge_text_format(T.cp)
+        self._hint()
+
+    def watch(self) -> Steps[cp_model.CpSolverStatus]:
+        outcome: Future[cp_model.CpSolverStatus] = Future()
+        threading.Thread(target=self._solve, args=(outcome,)).start()
+        try:
+            while not wait([outcome], _POLL_SECONDS).done:
+                self._report()
+                yield 0.0
+        finally:
+            for _ in range(_STOP_POLLS):
+                self.solver.stop_search()  # one sent before the solve has begun is lost
+                if wait([outcome], _POLL_SECONDS).done:
+                    break
+            self._target = math.inf
+        if outcome.result() == cp_model.OPTIMAL:
+            self._tighten(self.solver.objective_value)
+        self._report()
+        self._state.nodes += self.solver.num_branches
+        yield self.solver.deterministic_time * _WORK_PER_SECOND
+        return outcome.result()
+
+    def on_solution_callback(self) -> None:
+        self._solutions.put(np.array([self.boolean_value(x) for x in self._program.members], dtype=bool))
+
+    def _solve(self, outcome: Future[cp_model.CpSolverStatus]) -> None:
+        try:
+            outcome.set_result(self.solver.solve(self._program.model, self))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    def _tighten(self, objective: float) -> None:
+        # The objective is an integer below 2^53, so the float is exact; values are integers too.
+        self.bound = min(self.bound, self._selection.base + np.floor(objective / self._program.scale))
+        if self.bound < self._target:
+            self.solver.stop_search()
+
+    def _report(self) -> None:
+        bound = self.bound  # read first: every solution found before it is in the queue
+        while not self._solutions.empty():
+            self._state.offer(self._selection, self._solutions.get())
+        self._state.prove(bound)
+
+    def _hint(self) -> None:
+        """Start from the best solution so far, if it is one of this selection's."""
+        selection, model = self._selection, self._program.model
+        model.clear_hints()
+        chosen = (self._state.found[0].solution != selection.anchor)[selection.free]
+        if chosen.sum() == selection.k and self._state.count == 1 and T.hint:
+            for x, value in zip(self._program.members, chosen.tolist(), strict=True):
+                model.add_hint(x, value)

@@ -1,0 +1,254 @@
+"""L-BFGS on the augmented Lagrangian of the low-rank relaxation, in float32.
+
+With unit columns V, X = VᵀV, a balance vector a with multipliers u, and inequalities with slacks t(X) and
+multipliers γ, it minimises
+
+    -⟨C, X⟩ + ε Σ_i X_0i² + 2 (Va)·(Vu) + (ρ/2)‖Va‖² + (τ/2)(V_0·Va)² + Σ max(0, γ - σ t(X))² / 2σ.
+
+The variables are the columns before normalising. Vectors are columns so that loops run along the long side.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactml.engines.cuts import Singles
+from exactml.engines.jit import kernel
+
+_MEMORY = 4
+_SUFFICIENT_DECREASE = 1e-4
+_MOST_BACKTRACKS = 8
+
+
+class Lagrangian(NamedTuple):
+    matrix: Singles  # C, (size, size)
+    balance: Singles  # a, (size,)
+    balance_multipliers: Singles  # u, (size,)
+    cut_starts: NDArray[np.uint32]  # (cuts + 1,): where each cut's terms begin in the next two arrays
+    cut_entries: NDArray[np.uint32]  # indices into the flattened X, each followed by its mirror image
+    cut_signs: Singles
+    cut_multipliers: Singles  # γ, (cuts,)
+    product_multipliers: Singles  # γ for x_i x_j ≥ 0, (size, size); empty if these are not imposed
+    cushion: float  # ε
+    balance_penalty: float  # ρ
+    count_penalty: float  # τ
+    cut_penalty: float  # σ
+    product_penalty: float  # σ
+
+
+class Point(NamedTuple):
+    """V, and what an evaluation leaves behind."""
+
+    vectors: Singles  # V, (rank, size)
+    alignment: Singles  # X_0i, with 0 for the reference itself
+    diagonal: Singles  # y, the multipliers of the unit lengths
+    imbalance: Singles  # Va, (rank,)
+    cut_multipliers: Singles  # max(0, γ - σ t(X))
+    product_multipliers: Singles  # likewise
+    gram: Singles  # X; empty without inequalities
+    folded: Singles  # C plus the weighted inequalities; likewise
+    image: Singles  # folded Vᵀ, (size, rank): BLAS is twice as fast with the square matrix on the left
+    inverse_length: Singles  # of the variables' columns
+
+
+@kernel(fastmath=True)
+def _dot(left: Singles, right: Singles) -> float:
+    total = np.float32(0)
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return float(total)
+
+
+@kernel(fastmath=True)
+def _add(target: Singles, factor: float, source: Singles) -> None:
+    single = np.float32(factor)
+    for i in range(len(target)):
+        target[i] += single * source[i]
+
+
+@kernel(fastmath=True)
+def _fold_products(matrix: Singles, old: Singles, penalty: float, gram: Singles, new: Singles, folded: Singles) -> float:
+    """Fold in the slacks 4 x_i x_j = 1 + X_0i + X_0j + X_ij; return what they add to -⟨folded, X⟩."""
+    size = len(matrix)
+    sigma = np.float32(penalty)
+    value = 0.0
+    for i in range(1, size):
+        own = np.float32(1) + gram[0, i]
+        total = np.float32(0)
+        terms = np.float32(0)
+        for j in range(size):
+            slack = own + gram[0, j] + gram[i, j]
+            multiplier = max(np.float32(0), old[i, j] - sigma * slack)
+            new[i, j] = multiplier
+            folded[i, j] = matrix[i, j] + np.float32(0.5) * multiplier
+            total += multiplier
+            terms += multiplier * (multiplier + np.float32(2) * sigma * slack)
+        folded[i, 0] = folded[0, i] = matrix[0, i] + total / 2
+        value += terms / (4 * penalty) - total / 2
+    folded[0, 0] = matrix[0, 0]
+    return value
+
+
+@kernel(fastmath=True)
+def _fold_cuts(problem: Lagrangian, gram: Singles, new: Singles, folded: Singles) -> float:
+    """Fold in the cuts' slacks; return what they add to -⟨folded, X⟩. The matrices come flattened."""
+    starts, entries, signs = problem.cut_starts, problem.cut_entries, problem.cut_signs
+    value = 0.0
+    for cut in range(len(new)):
+        start, end = starts[cut], starts[cut + 1]
+        products = np.float32(0)
+        for term in range(start, end, np.uint32(2)):
+            products += signs[np.uint32(term)] * gram[entries[np.uint32(term)]]
+        slack = products + (1 if end - start == 6 else 2)
+        multiplier = max(0.0, problem.cut_multipliers[cut] - problem.cut_penalty * slack)
+        new[cut] = multiplier
+        if multiplier > 0:
+            value += multiplier * (multiplier / (2 * problem.cut_penalty) + products)
+            half = np.float32(multiplier / 2)
+            for term in range(start, end):
+                folded[entries[term]] += half * signs[term]
+    return value
+
+
+@kernel(fastmath=True)
+def _normalise(variables: Singles, vectors: Singles, inverse_length: Singles, alignment: Singles) -> None:
+    rank, size = vectors.shape
+    for i in range(size):
+        inverse_length[i] = 0
+        alignment[i] = 0
+    for row in range(rank):
+        for i in range(size):
+            inverse_length[i] += variables[row, i] * variables[row, i]
+    for i in range(size):
+        inverse_length[i] = np.float32(1) / np.sqrt(inverse_length[i])
+    for row in range(rank):
+        reference = variables[row, 0] * inverse_length[0]
+        for i in range(size):
+            vectors[row, i] = variables[row, i] * inverse_length[i]
+            alignment[i] += reference * vectors[row, i]
+    alignment[0] = 0
+
+
+@kernel(fastmath=True)
+def _evaluate(problem: Lagrangian, variables: Singles, point: Point, gradient: Singles) -> float:
+    """Return the value and write the gradient. Both `variables` and `gradient` are (rank, size)."""
+    vectors, alignment, diagonal, imbalance, new_cuts, new_products, gram, folded, image, inverse_length = point
+    matrix, balance, multipliers = problem.matrix, problem.balance, problem.balance_multipliers
+    rank, size = vectors.shape
+    _normalise(variables, vectors, inverse_length, alignment)
+    value = -problem.cushion * _dot(alignment, alignment)
+    if len(gram):
+        np.dot(vectors.T, vectors, gram)
+        if len(new_products):
+            old_products = problem.product_multipliers
+            value += _fold_products(matrix, old_products, problem.product_penalty, gram, new_products, folded)
+        else:
+            for i in range(size):
+                for j in range(size):
+                    folded[i, j] = matrix[i, j]
+        value += _fold_cuts(problem, gram.reshape(size * size), new_cuts, folded.reshape(size * size))
+    np.dot(folded if len(gram) else matrix, vectors.T, image)
+
+    miscount = 0.0
+    for row in range(rank):
+        imbalance[row] = _dot(vectors[row], balance)
+        miscount += vectors[row, 0] * imbalance[row]
+    price = problem.count_penalty / 2 * miscount  # acts as an addition to u_0
+    value -= price * miscount
+
+    # First `gradient` holds the pull on V: minus half the gradient, were the lengths free.
+    for i in range(size):
+        diagonal[i] = 0
+    for row in range(rank):
+        excess = imbalance[row]
+        lift = np.float32(problem.cushion * vectors[row, 0])
+        push = np.float32(_dot(vectors[row], multipliers) + price * vectors[row, 0] + problem.balance_penalty / 2 * excess)
+        for i in range(size):
+            gradient[row, i] = image[i, row]
+        for i in range(size):
+            gradient[row, i] -= push * balance[i] + excess * multipliers[i] + lift * alignment[i]
+        gradient[row, 0] -= price * excess + problem.cushion * _dot(vectors[row], alignment)
+        for i in range(size):
+            diagonal[i] += gradient[row, i] * vectors[row, i]
+    for row in range(rank):
+        for i in range(size):
+            gradient[row, i] = np.float32(2) * (diagonal[i] * vectors[row, i] - gradient[row, i]) * inverse_length[i]
+    for i in range(size):
+        value -= diagonal[i]
+    return value
+
+
+@kernel(fastmath=True)
+def _two_loops(
+    gradient: Singles, steps: Singles, changes: Singles, curvatures: NDArray[np.float64], stored: int,
+    scale: float, preconditioner: Singles, direction: Singles,
+) -> None:
+    """The L-BFGS direction, from the last of the `stored` steps and changes of gradient."""
+    weights = np.empty(_MEMORY)
+    oldest = max(0, stored - _MEMORY)
+    for i in range(len(gradient)):
+        direction[i] = -gradient[i]
+    for entry in range(stored - 1, oldest - 1, -1):
+        slot = entry % _MEMORY
+        weights[slot] = _dot(steps[slot], direction) / curvatures[slot]
+        _add(direction, -weights[slot], changes[slot])
+    for i in range(len(gradient)):
+        direction[i] *= np.float32(scale) * preconditioner[i]
+    for entry in range(oldest, stored):
+        slot = entry % _MEMORY
+        _add(direction, weights[slot] - _dot(changes[slot], direction) / curvatures[slot], steps[slot])
+
+
+@kernel(fastmath=True)
+def minimise(
+    problem: Lagrangian, point: Point, preconditioner: Singles, iterations: int, scale: float
+) -> tuple[float, float]:
+    """Move `point.vectors` downhill, and leave `point` evaluated there.
+
+    `scale` is the length of a first step. Returns the gradient's norm, and a scale for the next call.
+    """
+    length, shape = len(preconditioner), point.vectors.shape
+    history = np.empty((2 * _MEMORY + 3, length), dtype=np.float32)
+    steps, changes = history[:_MEMORY], history[_MEMORY : 2 * _MEMORY]
+    variables, gradient, direction = history[-3], history[-2], history[-1]
+    curvatures = np.empty(_MEMORY)
+    start = point.vectors.reshape(length)
+    for i in range(length):
+        variables[i] = start[i]
+    value = _evaluate(problem, variables.reshape(shape), point, gradient.reshape(shape))
+    stored = np.int64(0)
+    for _ in range(iterations):
+        _two_loops(gradient, steps, changes, curvatures, stored, scale, preconditioner, direction)
+        slope = _dot(gradient, direction)
+        slot = stored % _MEMORY
+        step, change = steps[slot], changes[slot]
+        for i in range(length):
+            change[i] = -gradient[i]
+        stride, wanted, trial = 0.0, 1.0, value
+        for _ in range(_MOST_BACKTRACKS):
+            _add(variables, wanted - stride, direction)
+            stride = wanted
+            trial = _evaluate(problem, variables.reshape(shape), point, gradient.reshape(shape))
+            # Within float32's noise the value says nothing, and the slope has to do.
+            flat = trial < value + 1e-5 * abs(value) and _dot(gradient, direction) < -0.8 * slope
+            if flat or trial <= value + _SUFFICIENT_DECREASE * stride * slope:
+                break
+            # The least point of the parabola through both ends, kept within reason.
+            wanted = stride * min(0.5, max(0.1, -stride * slope / (2 * (trial - value - stride * slope))))
+        else:
+            break
+        value = trial
+
+        norm = np.float32(0)
+        for i in range(length):
+            step[i] = np.float32(stride) * direction[i]
+            change[i] += gradient[i]
+            norm += change[i] * change[i] * preconditioner[i]
+        curvatures[slot] = _dot(step, change)
+        if curvatures[slot] > 1e-20:
+            scale = curvatures[slot] / norm
+            stored += 1
+        else:
+            stored = 0
+    return _dot(gradient, gradient) ** 0.5, scale

@@ -1,0 +1,186 @@
+"""The semidefinite relaxation in low rank. It finds multipliers; `ellipsoid` turns them into a proof.
+
+Maximise ⟨C, X⟩ over X = VᵀV with unit columns, subject to Va = 0, where C is the selection's spin form and
+a = (m - 2k, 1, …, 1). Cuts may be added, and so may x_i x_j ≥ 0 for all pairs at once (the *products*),
+which makes it the doubly non-negative relaxation. Two things make it converge in tens of iterations:
+
+- Balance is priced as Xa = 0, with a vector of multipliers, since V rotates away from a multiplier for Va.
+  The part of Va along the reference is the count of members, and gets a stiffer penalty of its own.
+- A *cushion* ε rewards Σ(1 - X_0i²). That is the dual of asking for S ⪰ εI in place of S ⪰ 0, so the
+  multipliers give a round ellipsoid, which fixes more vertices, and survives an inexact solve.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from exactml.engines import cuts as separation
+from exactml.engines import descent, ellipsoid
+from exactml.engines.cuts import Cuts, Singles
+from exactml.engines.schedule import Steps
+from exactml.engines.selection import Fixings, Selection
+from exactml.engines.tune import T
+from exactml.matrices import Floats
+
+_SLICE_WORK = 50_000
+_NOTHING = np.zeros((0, 0), dtype=np.float32)
+
+
+class Iterate(NamedTuple):
+    """All that a relaxation hands on to that of a smaller selection."""
+
+    vectors: Singles  # V, (rank, m+1)
+    balance_multipliers: Floats  # (m+1,)
+    cuts: Cuts
+    products: Singles  # their multipliers, (m+1, m+1), or empty
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in (self.vectors, self.balance_multipliers, *self.cuts, self.products))
+
+    def fix(self, fixings: Fixings) -> "Iterate":
+        kept = np.append(True, fixings == 0)
+        multipliers = self.balance_multipliers[kept]
+        multipliers[0] += fixings @ self.balance_multipliers[1:]
+        products = self.products[kept].compress(kept, axis=1) if len(self.products) else _NOTHING
+        return Iterate(self.vectors.compress(kept, axis=1), multipliers, self.cuts.fix(fixings), products)
+
+
+def first_iterate(selection: Selection, rank: int, rng: np.random.Generator, products: bool = False) -> Iterate:
+    """Random vectors that lean as the balance asks, and multipliers that centre the rows of C."""
+    m, k = selection.m, selection.k
+    lean = (2 * k - m) / m
+    vectors = rng.standard_normal((rank, m + 1), dtype=np.float32)
+    vectors *= np.sqrt((1 - lean**2) / np.einsum("ij,ij->j", vectors[1:], vectors[1:]))
+    vectors[:, 0] = 0
+    vectors[0] = lean
+    vectors[0, 0] = 1
+    means = selection.degree / (8 * m)
+    multipliers = np.append(0.0, means - means.mean() / 2)
+    multipliers[0] = np.mean(selection.degree / 8 + selection.vertex / 4 - (m - 2 * k) * multipliers[1:])
+    return Iterate(vectors, multipliers, Cuts.blank(), np.zeros((m + 1, m + 1), np.float32) if products else _NOTHING)
+
+
+class LowRank:
+    """Values are in the selection's units and leave out its base."""
+
+    def __init__(self, selection: Selection, start: Iterate) -> None:
+        m = selection.m
+        self.selection = selection
+        self.iterate = start
+        self._matrix, self._constant, count = ellipsoid.spin_form(
+            selection.pair, selection.vertex, selection.k, np.float32
+        )
+        self._balance = np.ones(m + 1, dtype=np.float32)
+        self._balance[0] = -count
+        # In this unit the spectrum of C has a width near 1, which the penalties are tuned for.
+        squares = (float(np.vdot(selection.pair, selection.pair)) - float(selection.degree.mean()) ** 2) / m
+        self.unit = max(math.sqrt(max(squares, 1 / m)) / 8, 1e-6 * float(np.abs(self._matrix[0]).max()))
+        self._matrix /= np.float32(self.unit)
+        u = start.balance_multipliers / self.unit
+        linear = np.abs(self._matrix[0] - u[0] + count * u)[1:]
+        self._curvature = np.append(1 + linear.sum() / 2, np.hypot(1, linear)).astype(np.float32)
+        self._step = 1.0
+        self.alignment: Singles = start.vectors[:, 0] @ start.vectors[:, 1:]  # the relaxed signs
+        self.diagonal = np.zeros(m)  # y, cushion aside
+        self.estimate = math.inf  # of the relaxation's value, cushion aside
+        self.residual = math.inf  # roughly, how far y falls short of making S semidefinite
+
+    @property
+    def spread(self) -> float:
+        """Σ(1 - X_0i²): what the bound loses for each unit added to y."""
+        return max(self.selection.m - float(self.alignment @ self.alignment), 1e-3)
+
+    def quadratic(self) -> ellipsoid.Quadratic:
+        return ellipsoid.with_inequalities(self.selection, self.iterate.cuts, self.iterate.products[1:, 1:])
+
+    def widen(self, rank: int, rng: np.random.Generator) -> None:
+        """Raise the rank, with a little noise to leave the old subspace by."""
+        vectors = self.iterate.vectors
+        if (extra := rank - len(vectors)) > 0:
+            noise = rng.standard_normal((extra, vectors.shape[1]), dtype=np.float32) * np.float32(0.1 / extra**0.5)
+            self.iterate = self.iterate._replace(vectors=np.vstack([vectors, noise]))
+
+    def separate(self, triangles: int, pentagons: int) -> float:
+        """Drop the idle cuts and add violated ones. Return the work."""
+        vectors, _, cuts, _ = self.iterate
+        active = cuts.only(cuts.multipliers > 0)
+        found, work = separation.violated(vectors, triangles, pentagons, active)
+        self.iterate = self.iterate._replace(cuts=active.joined(found))
+        return work
+
+    def improve(self, updates: int, iterations: int, cushion: float = 0.0, firmness: float = 1.0) -> Steps[None]:
+        """Alternate `iterations` of descent with an update of the multipliers.
+
+        `firmness` scales the inequalities' penalties: more moves their multipliers faster, less leaves
+        them more consistent with y.
+        """
+        vectors, balance_multipliers, cuts, products = self.iterate
+        rank, size = vectors.shape
+        count = len(cuts.multipliers)
+        dense = bool(count or len(products))
+        point = descent.Point(
+            vectors.copy(),
+            *np.empty((2, size), np.float32),
+            np.empty(rank, np.float32),
+            np.empty(count, np.float32),
+            np.zeros_like(products),
+            *(np.empty((2, size, size), np.float32) if dense else (_NOTHING, _NOTHING)),
+            np.empty((size, rank), np.float32),
+            np.empty(size, np.float32),
+        )
+        sparsity = size / (self.selection.minority + 1)
+        problem = descent.Lagrangian(
+            self._matrix,
+            self._balance,
+            (balance_multipliers / self.unit).astype(np.float32),
+            *cuts.terms(size),
+            (cuts.multipliers / self.unit).astype(np.float32),
+            products / np.float32(self.unit),
+            cushion=cushion / self.unit,
+            balance_penalty=(T.rhon * sparsity if len(products) else T.rhoc if count else T.rho) / size,
+            count_penalty=0.0,
+            cut_penalty=firmness * T.sigma / math.sqrt(size),
+            product_penalty=firmness * T.nn * sparsity / math.sqrt(size),
+        )
+        iteration_work = 3 + size * ((rank + 4) * size * (1 + dense) / 16_000 + rank / 150) + len(problem.cut_signs) / 700
+        iteration_work += products.size / 2000
+        stretch = max(3, int(_SLICE_WORK / iteration_work))
+        for _ in range(updates):
+            # The nearer the vectors are to ± the reference, the less a price moves their count.
+            problem = problem._replace(count_penalty=T.par / (self.spread + T.sp * size))
+            stiffness = 2 * self._curvature + np.float32(problem.balance_penalty) * self._balance**2
+            preconditioner = np.tile(1 / stiffness, rank)
+            for done in range(0, iterations, stretch):
+                steps = min(stretch, iterations - done)
+                gradient, self._step = descent.minimise(problem, point, preconditioner, steps, min(self._step, 1.0))
+                yield 100 + (steps + 1) * iteration_work
+            self._update_multipliers(problem, point)
+
+        self.iterate = Iterate(
+            point.vectors,
+            problem.balance_multipliers.astype(np.float64) * self.unit,
+            cuts._replace(multipliers=point.cut_multipliers.astype(np.float64) * self.unit),
+            point.product_multipliers * np.float32(self.unit),
+        )
+        diagonal = point.diagonal.astype(np.float64) * self.unit
+        self.diagonal = diagonal[1:]
+        self.residual = self.unit * gradient / (2 * math.sqrt(size))
+        constants = self.iterate.cuts.constant() + self.iterate.products.sum(dtype=np.float64) / 2
+        self.estimate = self._constant + float(diagonal.sum() + constants) + 2 * cushion * (size - 1 - self.spread)
+
+    def _update_multipliers(self, problem: descent.Lagrangian, point: descent.Point) -> None:
+        """In place. The change in u is the one that does the penalties' work, were V to stay as it is."""
+        vectors, u = point.vectors, problem.balance_multipliers
+        self.alignment = point.alignment[1:].copy()
+        curvature = np.abs(point.diagonal + 2 * self._balance * u)
+        self._curvature = curvature + np.float32(T.floor * min(1.0, curvature[1:].sum() / len(u)) + 1e-3)
+
+        miscount = vectors[:, 0] @ point.imbalance
+        inner = vectors @ vectors.T
+        inner.flat[:: len(inner) + 1] += 0.5
+        u += np.linalg.solve(inner, point.imbalance - miscount * vectors[:, 0]) @ vectors * (problem.balance_penalty / 2)
+        u[0] += (problem.balance_penalty + problem.count_penalty) / 2 * miscount
+        problem.cut_multipliers[:] = point.cut_multipliers
+        problem.product_multipliers[:] = point.product_multipliers

@@ -1,0 +1,46 @@
+"""Searches as generators, and how several of them share one thread.
+
+A search yields after each short slice, so that its driver can stop it, and returns when it is complete.
+What it yields is the slice's work: a count of operations, weighted to come out near microseconds.
+Budgets are in work rather than time, so that one thread and one seed always give the same answer.
+"""
+
+import math
+from collections.abc import Generator
+from typing import TypeVar
+
+Value = TypeVar("Value")
+Steps = Generator[float, None, Value]
+Search = Steps[None]
+
+
+def race(*entrants: tuple[Search, float]) -> Search:
+    """Interleave searches, each with its share of the work, until one of them is complete."""
+    spent = [0.0] * len(entrants)
+    while True:
+        turn = spent.index(min(spent))
+        search, share = entrants[turn]
+        work = next(search, None)
+        if work is None:
+            return
+        spent[turn] += work / share
+        yield work
+
+
+def within(search: Search, budget: float = math.inf) -> Steps[bool]:
+    """Run a search until it has used the budget, and return whether it is complete. It can be resumed."""
+    for work in search:
+        yield work
+        budget -= work
+        if budget <= 0:
+            return False
+    return True
+
+
+def finish(steps: Steps[Value]) -> Value:
+    """Run to the end without a pause."""
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        return end.value

@@ -1,0 +1,99 @@
+"""The one problem that every engine solves."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactml.matrices import Floats, Indices, Mask
+
+# One entry for each vertex: +1 to choose it, -1 to leave it out, 0 to keep it free.
+Fixings = NDArray[np.int8]
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Choose k of m vertices to maximise base + Σ_i vertex[i] + Σ_{i<j} pair[i, j].
+
+    Weights are integers held in float64, small enough that every sum an engine forms is exact.
+    A selection stands for some of the solutions of a whole problem: those reached from `anchor` by
+    toggling k of the vertices `free`.
+    """
+
+    pair: Floats  # (m, m), symmetric with a zero diagonal
+    vertex: Floats  # (m,)
+    k: int
+    base: float
+    free: Indices  # (m,), ascending
+    anchor: Mask  # (n,)
+
+    @classmethod
+    def whole(cls, pair: Floats, vertex: Floats, k: int) -> Self:
+        n = len(vertex)
+        return cls(pair, vertex, k, 0.0, np.arange(n), np.zeros(n, dtype=bool))
+
+    @property
+    def m(self) -> int:
+        return len(self.vertex)
+
+    @property
+    def minority(self) -> int:
+        """The size of the smaller side: 0 if there is one solution, negative if there is none."""
+        return min(self.k, self.m - self.k)
+
+    @cached_property
+    def degree(self) -> Floats:
+        return self.pair @ np.ones(self.m)
+
+    def value(self, chosen: Mask) -> float:
+        x = chosen.astype(np.float64)
+        return self.base + float(x @ (self.vertex + self.pair @ x / 2))
+
+    def lift(self, chosen: Mask) -> Mask:
+        """The solution of the whole problem that `chosen` stands for."""
+        solution = self.anchor.copy()
+        solution[self.free] ^= chosen
+        return solution
+
+    def largest(self, scores: NDArray[np.floating]) -> Mask:
+        """Choose the k vertices of highest score."""
+        chosen = np.zeros(self.m, dtype=bool)
+        chosen[np.argsort(-scores, kind="stable")[: self.k]] = True
+        return chosen
+
+    def fix(self, fixings: Fixings) -> "Selection":
+        """The smaller selection on the vertices left free. Values carry over unchanged."""
+        if not fixings.any():
+            return self
+        chosen = fixings > 0
+        kept = np.flatnonzero(fixings == 0)
+        rows = self.pair[kept]
+        return Selection(
+            pair=rows.take(kept, axis=1),
+            vertex=self.vertex[kept] + rows @ chosen.astype(np.float64),
+            k=self.k - int(np.count_nonzero(chosen)),
+            base=self.value(chosen),
+            free=self.free[kept],
+            anchor=self.lift(chosen),
+        )
+
+    def fixings_of(self, part: "Selection") -> Fixings:
+        """The fixings that lead from this selection to `part`."""
+        fixings = np.where(part.anchor == self.anchor, -1, 1).astype(np.int8)
+        fixings[part.free] = 0
+        return fixings[self.free]
+
+    def smaller_side(self) -> "Selection":
+        """The same solutions and values with k ≤ m/2, by choosing the vertices to leave out if need be."""
+        if 2 * self.k <= self.m:
+            return self
+        everything = np.ones(self.m, dtype=bool)
+        return replace(
+            self,
+            vertex=-self.vertex - self.degree,
+            k=self.m - self.k,
+            base=self.value(everything),
+            anchor=self.lift(everything),
+        )

@@ -1,0 +1,112 @@
+"""The search state that all engines share: what to beat, what is proven, and what has been found."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from exactml.engines.selection import Selection
+from exactml.matrices import Floats, Mask
+
+
+class Precision(NamedTuple):
+    """How the engines' integer values relate to the user's objective, in the engines' units.
+
+    The difference between two solutions' values is off by at most the sum of `vertex_error` over the
+    vertices on which they differ, and never by more than `error`. On a grid all three fields are zero.
+    """
+
+    vertex_error: Floats
+    error: float
+    tolerance: float  # improvements no larger than this need not be found
+
+    def between(self, differing: Mask) -> float:
+        return min(self.error, float(self.vertex_error @ differing)) if self.error else 0.0
+
+
+class Found(NamedTuple):
+    value: float
+    solution: Mask
+
+
+class SearchState:
+    """Keeps the best `count` solutions offered.
+
+    An engine's whole duty is to offer every solution whose value reaches `target`, which only rises.
+    `advantage` compares two solutions exactly, for when their values are too close to tell.
+    """
+
+    def __init__(
+        self,
+        precision: Precision,
+        advantage: Callable[[Mask, Mask], float],
+        *,
+        count: int = 1,
+        local_search: bool = True,
+        seed: int = 0,
+        threads: int = 1,
+        should_stop: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self.precision = precision
+        self.count = count
+        self.local_search = local_search
+        self.rng = np.random.default_rng(seed)
+        self.threads = threads
+        self.should_stop = should_stop  # also reports progress, so call it from the solving thread only
+        self.found: list[Found] = []  # best first
+        self.bound = math.inf  # on the value of every solution not yet offered or ruled out
+        self.nodes = 0
+        self.engine = "presolve"
+        self._advantage = advantage
+        self._offered: set[bytes] = set()
+
+    def target(self, selection: Selection) -> float:
+        """The least value at which a solution of `selection` could improve on those kept.
+
+        To matter it must beat the last one kept by more than the tolerance, so its value must exceed
+        that one's plus the tolerance minus the error between them; and values are integers.
+        """
+        if len(self.found) < self.count:
+            return -math.inf
+        value, solution = self.found[-1]
+        if not self.precision.error:
+            return value + math.floor(self.precision.tolerance) + 1
+        differing = solution != selection.anchor
+        differing[selection.free] = True
+        return value + math.floor(self.precision.tolerance - self.precision.between(differing)) + 1
+
+    def offer(self, selection: Selection, chosen: Mask) -> bool:
+        """Consider a feasible solution of `selection`, and return whether it was kept."""
+        candidate = Found(selection.value(chosen), selection.lift(chosen))
+        key = np.packbits(candidate.solution).tobytes()
+        if key in self._offered:
+            return False
+        place = len(self.found)
+        while place > 0 and self._beats(candidate, self.found[place - 1]):
+            place -= 1
+        if place == self.count:
+            return False
+        self._offered.add(key)
+        self.found.insert(place, candidate)
+        del self.found[self.count :]
+        return True
+
+    def prove(self, bound: float) -> None:
+        """Record that no solution which still matters has a value above `bound`."""
+        if bound < self.bound:
+            self.bound = bound
+
+    def tied(self, first: Found, second: Found) -> bool:
+        """Whether two solutions differ by no more than the tolerance."""
+        lead = abs(first.value - second.value)
+        if not self.precision.error:
+            return lead == 0
+        return self._advantage(first.solution, second.solution) == 0
+
+    def _beats(self, candidate: Found, other: Found) -> bool:
+        lead = candidate.value - other.value
+        error = self.precision.between(candidate.solution != other.solution)
+        if not error or abs(lead) > error:
+            return lead > 0
+        return self._advantage(candidate.solution, other.solution) > 0

@@ -1,0 +1,109 @@
+"""Tabu search over swaps. It supplies good solutions early, and proves nothing."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactml.engines.jit import kernel
+from exactml.engines.schedule import Search
+from exactml.engines.selection import Selection
+from exactml.engines.state import SearchState
+from exactml.matrices import Floats, Mask
+
+_WORK_PER_ENTRY = 0.002  # of one move, for each vertex
+_SLICE_ENTRIES = 20_000_000  # the most moves × vertices in one call
+
+
+def improved(selection: Selection, chosen: Mask, patience: int, rng: np.random.Generator) -> Mask:
+    """The best set met on a walk from `chosen` that ends `patience` moves after its last improvement."""
+    return _walk_from(selection, chosen, patience, rng)[0]
+
+
+def polish(selection: Selection, state: SearchState, scores: NDArray[np.floating], patience: int) -> float:
+    """Offer the result of a walk from the k highest scores, if local search is on. Return the work."""
+    if not state.local_search:
+        return 0.0
+    best, moves = _walk_from(selection, selection.largest(scores), patience, state.rng)
+    if state.offer(selection, best) and state.count > 1:
+        _offer_neighbours(selection, state, best)
+    return 30 + moves * selection.m * _WORK_PER_ENTRY
+
+
+def restarts(selection: Selection, state: SearchState) -> Search:
+    """Walk for ever, each time from a random vertex and its heaviest neighbours."""
+    selection = selection.smaller_side()
+    while True:
+        centre = state.rng.integers(selection.m)
+        scores = selection.pair[centre] + 1e-3 * state.rng.random(selection.m)
+        scores[centre] = np.inf
+        yield polish(selection, state, scores, patience=100 + 10 * selection.k)
+
+
+def _walk_from(selection: Selection, chosen: Mask, patience: int, rng: np.random.Generator) -> tuple[Mask, int]:
+    best = chosen.copy()
+    if selection.minority == 0:
+        return best, 0
+    gain = selection.vertex + selection.pair @ chosen.astype(np.float64)
+    luck = rng.integers(1 << 30, size=256)
+    moves = _walk(selection.pair, gain, chosen.copy(), best, patience, _SLICE_ENTRIES // selection.m, luck)
+    return best, moves
+
+
+def _offer_neighbours(selection: Selection, state: SearchState, chosen: Mask) -> None:
+    """The runners-up are mostly one swap away from the best."""
+    gain = selection.vertex + selection.pair @ chosen.astype(np.float64)
+    inside, outside = np.flatnonzero(chosen), np.flatnonzero(~chosen)
+    losses = (gain[inside, None] - gain[outside] + selection.pair[inside][:, outside]).ravel()
+    count = min(state.count, len(losses))
+    best = np.argpartition(losses, count - 1)[:count]
+    for swap in best[np.argsort(losses[best])]:
+        neighbour = chosen.copy()
+        neighbour[inside[swap // len(outside)]] = False
+        neighbour[outside[swap % len(outside)]] = True
+        state.offer(selection, neighbour)
+
+
+@kernel(fastmath=True)
+def _walk(
+    pair: Floats, gain: Floats, chosen: Mask, best: Mask, patience: int, most: int, luck: NDArray[np.int64]
+) -> int:
+    """Add the best outsider and drop the worst member, in alternating order, barring quick returns.
+
+    `gain[i]` is i's own weight plus its pair weights to the chosen. Leaves the best set in `best`.
+    """
+    m = len(gain)
+    k = 0
+    for vertex in range(m):
+        k += chosen[vertex]
+    movable_from = np.zeros(m, dtype=np.int64)
+    lead = 0.0  # over the best set so far
+    move = 0
+    last_improvement = 0
+    while move < most and move - last_improvement < patience:
+        move += 1
+        for half in range(2):
+            adding = half == move % 2
+            direction = 1.0 if adding else -1.0
+            dice = luck[(2 * move + half) % len(luck)] + move // 7
+            pick = -1
+            top = -1e300
+            for vertex in range(m):
+                score = direction * gain[vertex] - 1e300 * (chosen[vertex] == adding)
+                # Scores are integers: ties go to the last vertex before a random point.
+                if score >= top and movable_from[vertex] <= move and chosen[vertex] != adding:
+                    if score > top or vertex <= dice % m:
+                        pick = vertex
+                        top = score
+            if pick < 0:
+                return move
+            lead += top
+            chosen[pick] = adding
+            room = k if adding else m - k
+            movable_from[pick] = move + 1 + dice // m % (1 + min(room // 2, 12))
+            for vertex in range(m):
+                gain[vertex] += direction * pair[pick, vertex]
+        if lead > 0:
+            lead = 0.0
+            last_improvement = move
+            for vertex in range(m):
+                best[vertex] = chosen[vertex]
+    return move

@@ -1,0 +1,76 @@
+"""A user's problem as a selection for the engines, and the engines' bounds in the user's terms."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from exactml.engines.selection import Fixings, Selection
+from exactml.grid import on_grid, sample_pairs
+from exactml.matrices import row_blocks
+from exactml.outliers import tamed
+from exactml.problem import Bisection, Problem
+
+_OUTLYING = 100  # times the typical size: below it, looking for outliers is not worth a sort
+
+
+class Normalised:
+    """`whole` has the problem's solutions in the same order of merit, up to `precision`."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        pair, vertex, k = problem.weights, problem.vertex_weights, problem.k
+        cut = isinstance(problem, Bisection)
+        terms = k * (problem.n - k) if cut else k * (k + 1) // 2
+        self._faithful_gap = math.inf
+        if terms and self._may_have_outliers():
+            pair, vertex, self._faithful_gap = tamed(pair, vertex, terms)
+        pair, vertex, self._step, self.precision = on_grid(pair, vertex, terms, integral=problem.integral)
+        if cut:
+            # -cut(S) = 2 × (the weight inside S) - (the degrees of S)
+            vertex = -pair.sum(axis=1)
+            pair *= 2
+        self.whole = Selection.whole(pair, vertex, k)
+
+    @property
+    def step(self) -> float | None:
+        """What one unit of value is worth in the objective, where that holds exactly."""
+        return None if self.precision.error or self._faithful_gap < math.inf else self._step
+
+    def known(self) -> Fixings:
+        """The fixings that `include` and `exclude` ask for."""
+        problem = self.problem
+        return problem.mask(problem.include).astype(np.int8) - problem.mask(problem.exclude)
+
+    def bound(self, objective: float, lead: float | None) -> float:
+        """A limit on the optimum, given the best objective found.
+
+        `lead` is the most by which another solution's value can exceed that one's; None once it is proven.
+        """
+        gap = self.precision.tolerance
+        if lead is not None:
+            gap = max(gap, np.floor(lead) + self.precision.error)
+        if gap == 0:
+            return objective
+        gap *= self._step * (1 + 1e-12)
+        sense = self.problem.sense
+        if lead is not None:
+            gap = min(gap if gap < self._faithful_gap else math.inf, self._ceiling - sense * objective)
+        if self.problem.integral:
+            return objective + sense * math.floor(gap)
+        return math.nextafter(objective + sense * float(gap), sense * math.inf)
+
+    @cached_property
+    def _ceiling(self) -> float:
+        """No objective, taken as one to maximise, exceeds the sum of all the favourable weights."""
+        problem = self.problem
+        blocks = (problem.sense * problem.weights[rows] for rows in row_blocks(problem.n))
+        favourable = sum(block.clip(min=0).sum() for block in blocks) / 2
+        return float(favourable + problem.vertex_weights.clip(min=0).sum()) * (1 + 1e-9)
+
+    def _may_have_outliers(self) -> bool:
+        pair, vertex = self.problem.weights, self.problem.vertex_weights
+        sizes = np.abs(np.concatenate([sample_pairs(pair), vertex]))
+        sizes = np.unique(sizes[sizes > 0])
+        largest = max(pair.max(), -pair.min(), np.abs(vertex).max())
+        return not len(sizes) or largest > _OUTLYING * sizes[(len(sizes) - 1) // 2]

@@ -1,0 +1,177 @@
+"""`solve` and its relatives: normalise a problem, drive an engine, rescore what it found, and report."""
+
+import math
+import os
+import threading
+import time
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from exactml.engines import choice
+from exactml.engines.selection import Selection
+from exactml.engines.state import SearchState
+from exactml.errors import InputError, whole_number
+from exactml.matrices import Mask
+from exactml.normalise import Normalised
+from exactml.problem import Problem
+from exactml.result import Progress, Ranking, Result, Solution, Status
+
+ENGINES = ("auto", "bnb", "cpsat", "brute")
+MAX_RANKED = 10_000
+_PROGRESS_SECONDS = 0.2
+_THREADED_BLAS_FROM = 1000  # vertices: smaller products lose more in waking threads than they gain
+
+Stop = Callable[[], bool] | threading.Event
+
+
+def solve(
+    problem: Problem,
+    engine: str = "auto",
+    presolve: bool = True,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    seed: int = 0,
+    local_search: bool = True,
+    start: Iterable[Hashable] | None = None,
+    on_progress: Callable[[Progress], object] | None = None,
+    stop: Stop | None = None,
+) -> Result:
+    """Find the best solution and prove it optimal, or stop early with the best found and a true bound.
+
+    engine: "auto", "bnb", "cpsat" or "brute".
+    presolve: bound the problem and fix vertices before the engine starts.
+    time_limit: in seconds.
+    threads: the most to use; by default one for each core. With one, a seed always gives the same members.
+    local_search: False turns off every heuristic, so that the proof itself has to find the optimum.
+    start: the members of a feasible solution to beat.
+    on_progress: called a few times a second, on the calling thread.
+    stop: an event, or a function that returns True, to end the run with the status "interrupted".
+    """
+    options = _Options(engine, presolve, time_limit, threads, seed, local_search, start, on_progress, stop)
+    return _Run(problem, options).finish()
+
+
+def ranked(problem: Problem, count: int, **options: Any) -> Ranking:
+    """The `count` best solutions in order, mirror images counted once. `options` are those of `solve`."""
+    run = _Run(problem, _Options(**options), whole_number("count", count, 1, MAX_RANKED))
+    return run.ranking(run.finish())
+
+
+@dataclass(frozen=True)
+class _Options:
+    engine: str = "auto"
+    presolve: bool = True
+    time_limit: float | None = None
+    threads: int | None = None
+    seed: int = 0
+    local_search: bool = True
+    start: Iterable[Hashable] | None = None
+    on_progress: Callable[[Progress], object] | None = None
+    stop: Stop | None = None
+
+    def __post_init__(self) -> None:
+        if self.engine not in ENGINES:
+            raise InputError(f"engine must be one of {', '.join(ENGINES)}, got {self.engine!r}")
+        limit = self.time_limit
+        if limit is not None and (isinstance(limit, bool) or not isinstance(limit, Real) or not limit >= 0):
+            raise InputError(f"the time limit must be a number of seconds, at least 0, got {limit!r}")
+        if self.threads is not None:
+            whole_number("threads", self.threads, 1, 1024)
+        whole_number("seed", self.seed, 0)
+        if self.on_progress is not None and not callable(self.on_progress):
+            raise InputError(f"on_progress must be a function, got {self.on_progress!r}")
+        if self.stop is not None and not callable(getattr(self.stop, "is_set", self.stop)):
+            raise InputError(f"stop must be a function or an event, got {self.stop!r}")
+
+
+class _Run:
+    def __init__(self, problem: Problem, options: _Options, count: int = 1) -> None:
+        if not isinstance(problem, Problem):
+            raise InputError(f"expected a Subset or a Bisection, got {type(problem).__name__}")
+        self._began = self._reported = time.perf_counter()
+        self._problem = problem
+        self._options = options
+        self._status: Status = "optimal"
+        start = None if options.start is None else problem.feasible_mask(options.start, "start")
+        self._normalised = Normalised(problem)
+        self.state = SearchState(
+            self._normalised.precision,
+            problem.advantage,
+            count=count,
+            local_search=options.local_search,
+            seed=int(options.seed),
+            threads=int(options.threads or _cores()),
+            should_stop=self._should_stop,
+        )
+        fixings = self._normalised.known()
+        if problem.mirrored:
+            fixings[0] = 1
+            start = start if start is None or start[0] else ~start
+        self._selection = selection = self._normalised.whole.fix(fixings)
+        if start is not None:
+            self.state.offer(selection, start[selection.free])
+        self.state.offer(selection, np.arange(selection.m) < selection.k)
+
+    def finish(self) -> Result:
+        options, state = self._options, self.state
+        blas_threads = state.threads if self._problem.n >= _THREADED_BLAS_FROM else 1
+        search = choice.search(options.engine, self._selection, state, options.presolve)
+        with _blas().limit(limits=blas_threads):
+            try:
+                for _ in search:
+                    if state.bound < state.target(self._selection) or self._should_stop():
+                        break
+            finally:
+                search.close()
+        if state.bound < state.target(self._selection):
+            self._status = "optimal"
+        progress = self._progress(proven=self._status == "optimal")
+        return Result(**vars(progress), status=self._status, members=self._members(state.found[0].solution))
+
+    def ranking(self, result: Result) -> Ranking:
+        problem = self._problem
+        masks = [found.solution for found in self.state.found]
+        solutions = tuple(Solution(self._members(mask), problem.score(mask)) for mask in masks)
+        ties = sum(self.state.tied(self.state.found[0], found) for found in self.state.found)
+        margin = None if len(masks) < 2 else 0 if ties > 1 else problem.advantage(masks[0], masks[1])
+        if margin and problem.integral:
+            margin = abs(solutions[0].objective - solutions[1].objective)
+        return Ranking(solutions, result, ties, ties == self.state.count, margin)
+
+    def _members(self, mask: Mask) -> list[Hashable]:
+        return self._problem.members(mask)
+
+    def _should_stop(self) -> bool:
+        options, now = self._options, time.perf_counter()
+        if options.on_progress and now - self._reported >= _PROGRESS_SECONDS:
+            options.on_progress(self._progress(proven=False))
+            self._reported = time.perf_counter()
+        if options.stop is not None and getattr(options.stop, "is_set", options.stop)():
+            self._status = "interrupted"
+        elif options.time_limit is not None and now - self._began >= options.time_limit:
+            self._status = "time_limit"
+        return self._status != "optimal"
+
+    def _progress(self, proven: bool) -> Progress:
+        state = self.state
+        best = state.found[0]
+        objective = self._problem.score(best.solution)
+        bound = self._normalised.bound(objective, None if proven else state.bound - best.value)
+        seconds = time.perf_counter() - self._began
+        return Progress(objective=objective, bound=bound, engine=state.engine, nodes=state.nodes, seconds=seconds)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    """Finding the loaded libraries takes milliseconds, so it is done once."""
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
