@@ -5,6 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from exactml.errors import InputError as InputError
+    from exactml.estimators import ESTIMATORS as ESTIMATORS
+    from exactml.estimators import certify as certify
+    from exactml.estimators import estimate as estimate
+    from exactml.estimators import posterior as posterior
+    from exactml.estimators import score as score
     from exactml.formats import read as read
     from exactml.formats import write as write
     from exactml.models import Bernoulli as Bernoulli
@@ -14,6 +19,7 @@ if TYPE_CHECKING:
     from exactml.models import Instance as Instance
     from exactml.models import Poisson as Poisson
     from exactml.models import TwoCommunities as TwoCommunities
+    from exactml.models import thresholds as thresholds
     from exactml.problem import Bisection as Bisection
     from exactml.problem import Subset as Subset
     from exactml.program import integer_program as integer_program
@@ -28,6 +34,7 @@ _HOMES = {
     "Bernoulli": "models",
     "Bisection": "problem",
     "Categorical": "models",
+    "ESTIMATORS": "estimators",
     "Gaussian": "models",
     "HiddenCommunity": "models",
     "InputError": "errors",
@@ -38,10 +45,15 @@ _HOMES = {
     "Result": "result",
     "Subset": "problem",
     "TwoCommunities": "models",
+    "certify": "estimators",
+    "estimate": "estimators",
     "integer_program": "program",
+    "posterior": "estimators",
     "ranked": "solver",
     "read": "formats",
+    "score": "estimators",
     "solve": "solver",
+    "thresholds": "models",
     "write": "formats",
 }
 __all__ = list(_HOMES)

@@ -1,0 +1,117 @@
+"""The exact posterior of the planted set, by enumeration."""
+
+import math
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from exactml.errors import InputError, check_size
+from exactml.estimators.evidence import Estimate, Evidence
+from exactml.estimators.fast import top_eigenvector
+from exactml.matrices import Floats
+from exactml.models import HiddenCommunity, Model
+from exactml.models.distributions import real_number
+
+MAX_SETS = 5e9
+_VANISHING = 800.0  # exp(-800) is 0 in floating point
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """For two communities, a vertex counts as a member when it is on the same side as `reference`."""
+
+    marginals: dict[Hashable, float]  # the probability that each vertex is a member
+    mle: list[Hashable]  # a most probable set, listed as `result.members` is
+    mle_probability: float  # that it is the planted one. Tied sets each have this probability
+    sets: int  # how many were enumerated
+    reference: Hashable | None
+
+    @property
+    def bit_map(self) -> list[Hashable]:
+        """The vertices that are more likely members than not: the least expected Hamming loss."""
+        return [label for label, chance in self.marginals.items() if chance > 0.5]
+
+    def expected_hamming(self, members: Iterable[Hashable]) -> float:
+        """The expected number of vertices that an estimate gets wrong. Either side names a partition."""
+        chosen = set(members)
+        if unknown := chosen - self.marginals.keys():
+            raise InputError(f"members has {unknown.pop()!r}, which is not a vertex")
+        if self.reference is not None and self.reference not in chosen:
+            chosen = self.marginals.keys() - chosen
+        return math.fsum(
+            1 - chance if label in chosen else chance for label, chance in self.marginals.items()
+        )
+
+
+def posterior(
+    model: Model, data: Any, *, reference: Hashable | None = None, max_sets: float = MAX_SETS
+) -> Posterior:
+    """Weigh every feasible set by its likelihood. More than `max_sets` of them is refused at once.
+
+    `reference` is for two communities. It defaults to the vertex whose side the top eigenvector is surest of,
+    since marginals relative to a doubtful vertex are all near 1/2.
+    """
+    return _posterior(Evidence.of(model, data), reference, max_sets)
+
+
+def bit_map(evidence: Evidence, rng: np.random.Generator, *, max_sets: float = MAX_SETS) -> Estimate:
+    """Each vertex by its own posterior marginal. The answer need not have k members."""
+    return evidence.estimate(evidence.problem.mask(_posterior(evidence, None, max_sets).bit_map))
+
+
+def _posterior(evidence: Evidence, reference: Hashable | None, max_sets: float) -> Posterior:
+    model, problem = evidence.model, evidence.problem
+    sets = _count_sets(model, max_sets)
+    from exactml.engines.selection import Selection
+    from exactml.estimators.enumeration import log_sums
+
+    pair = _finite_ratios(evidence)
+    vertex = pair.diagonal().copy()
+    np.fill_diagonal(pair, 0.0)
+    if evidence.hidden:
+        if reference is not None:
+            raise InputError("reference is for two communities; a hidden community's marginals need none")
+        parts = [log_sums(Selection.whole(pair, vertex, model.k))]
+    else:
+        if reference is None:
+            reference = problem.labels[
+                np.abs(top_eigenvector(evidence.centred, np.random.default_rng(0))).argmax()
+            ]
+        fixings = problem.mask([reference], "reference").astype(np.int8)
+        # -cut(S) = 2 × (L inside S) - (the row sums of S). For odd n the reference's side has either size.
+        sides = (Selection.whole(2 * pair, -pair.sum(axis=1), size) for size in {model.k, model.n - model.k})
+        parts = [log_sums(side.fix(fixings)) for side in sides]
+
+    best = max(parts, key=lambda part: part.best_value)
+    mle = evidence.estimate(best.best).members
+    if evidence.instance.model and model.log_likelihood_ratio(evidence.instance, mle) == -math.inf:
+        raise model.no_possible_set()
+    weights = np.exp([part.log_total - best.best_value for part in parts])
+    marginals = np.average([part.marginals for part in parts], axis=0, weights=weights)
+    chances = dict(zip(problem.labels, marginals.tolist(), strict=True))
+    return Posterior(chances, mle, min(1.0, 1 / float(weights.sum())), sets, reference)
+
+
+def _count_sets(model: Model, max_sets: float) -> int:
+    check_size(model.n)
+    mirrored = not isinstance(model, HiddenCommunity) and model.n % 2 == 0
+    sets = math.comb(model.n, model.k) // (2 if mirrored else 1)
+    if sets > real_number("max_sets", max_sets, 1, 1e15):
+        raise InputError(
+            f"the posterior would enumerate about 10^{math.log10(sets):.1f} sets, "
+            f"more than max_sets = {max_sets:g}; message passing approximates it"
+        )
+    return sets
+
+
+def _finite_ratios(evidence: Evidence) -> Floats:
+    """L, with infinite entries so far beyond the rest that a set which defies one has weight 0."""
+    exact = evidence.exact_ratios
+    if (finite := np.isfinite(exact)).all():
+        return exact.copy()
+    k, n = evidence.model.k, evidence.model.n
+    terms = math.comb(k + 1, 2) if evidence.hidden else k * (n - k)
+    beyond = 2 * np.abs(exact[finite]).max(initial=0.0) * (terms + 1) + _VANISHING
+    return exact.clip(-beyond, beyond)

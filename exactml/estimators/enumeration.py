@@ -1,0 +1,164 @@
+"""Sums of exp(value) over every solution of a selection.
+
+List the r-subsets of the vertices in colexicographic order. Those of the first i vertices then come first,
+and those whose last vertex is j are j joined to the first C(j, r-1) entries of the list for r-1. So one
+table of pair weights for each r serves every *block*: all the ways to add r of the first i vertices to a
+fixed choice among the later ones. Python walks the fixed choices, and a kernel takes a block in a few passes.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactml.engines.jit import kernel
+from exactml.engines.selection import Selection
+from exactml.matrices import Floats, Mask
+
+# A block is split in two while the smaller half would still outweigh the cost of a call, or it is too large.
+_WORTH_A_CALL = 1 << 14
+_LARGEST_BLOCK = 1 << 21
+_HEADROOM = 300.0  # terms are exp(value - shift), and the shift rises before one could overflow a sum
+_UNDERFLOW = -600.0  # smaller terms count as 0
+# The library's exp would be three quarters of the work. A table and a short series are good to 1e-13.
+_STEPS = 16  # table entries for each unit of the exponent
+_POWERS = np.append(0.0, np.exp(_UNDERFLOW + np.arange(1, _STEPS * (_HEADROOM - _UNDERFLOW + 1)) / _STEPS))
+
+
+class Sums(NamedTuple):
+    log_total: float  # log Σ exp(value)
+    marginals: Floats  # the share of that sum from solutions that hold each vertex of the whole problem
+    best: Mask  # a solution of the greatest value
+    best_value: float
+
+
+class _Block(NamedTuple):
+    first: int  # i
+    left: int  # r
+    chosen: list[int]  # the fixed choice
+    base: float  # its value
+    gain: Floats  # what each of the first i vertices would add to it
+
+
+def log_sums(selection: Selection) -> Sums:
+    selection = selection.smaller_side()
+    m, k = selection.m, selection.k
+    reach = [_reach(left, m - k + left) for left in range(k + 1)]
+    counts = np.array([[math.comb(i, r) if i <= reach[r] else 0 for i in range(m + 1)] for r in range(k + 1)])
+    scratch = np.empty((2, counts.max()))
+    pairs = _pair_tables(selection.pair, reach, counts, scratch)
+
+    masses = [np.zeros(len(table)) for table in pairs]  # of each table entry, over all blocks
+    marginals = np.zeros(m + 1)  # the last entry is the total
+    shift = best_value = -math.inf
+    best: list[int] = []
+    for first, left, chosen, base, gain in _blocks(selection, reach):
+        values = _subset_sums(gain, first, left, counts, scratch)
+        if (top := base + _add_and_top(values, pairs[left])) > best_value:
+            best_value, best = top, chosen + _subset_at(int(values.argmax()), left, first, counts)
+        if top > shift + _HEADROOM:
+            for sums in (marginals, *masses):
+                sums *= math.exp(shift - top)
+            shift = top
+        if top > shift + _UNDERFLOW:
+            marginals[[*chosen, m]] += _add_exponentials(values, base - shift, masses[left], _POWERS)
+
+    for left in range(k, 0, -1):  # each entry hands its mass to its last vertex, and on to the rest of it
+        for last in range(left - 1, reach[left]):
+            ending = masses[left][counts[left, last] : counts[left, last + 1]]
+            marginals[last] += ending.sum()
+            masses[left - 1][: len(ending)] += ending
+    toggled = np.zeros(len(selection.anchor))
+    toggled[selection.free] = (marginals[:m] / marginals[m]).clip(0, 1)
+    return Sums(
+        shift + math.log(marginals[m]),
+        np.abs(selection.anchor - toggled),
+        selection.lift(np.isin(np.arange(m), best)),
+        best_value,
+    )
+
+
+def _reach(left: int, most: int) -> int:
+    """The largest i at which choosing `left` of the first i vertices is one block."""
+    if left <= 1:
+        return most
+    first = left
+    while (
+        first < most
+        and math.comb(first, left - 1) <= _WORTH_A_CALL
+        and math.comb(first, left) < _LARGEST_BLOCK
+    ):
+        first += 1
+    return first
+
+
+def _blocks(selection: Selection, reach: list[int]) -> Iterator[_Block]:
+    def split(first: int, left: int, chosen: list[int], base: float, gain: Floats) -> Iterator[_Block]:
+        yield _Block(min(first, reach[left]), left, chosen, base, gain)
+        for last in range(reach[left], first):
+            gains = gain[:last] + selection.pair[last, :last]
+            yield from split(last, left - 1, [*chosen, last], base + float(gain[last]), gains)
+
+    return split(selection.m, selection.k, [], selection.base, selection.vertex.copy())
+
+
+def _pair_tables(pair: Floats, reach: list[int], counts: NDArray[np.int64], scratch: Floats) -> list[Floats]:
+    """For each r, the weight inside every r-subset of the first reach[r] vertices."""
+    tables = [np.zeros(1)]
+    for left in range(1, len(reach)):
+        table = np.empty(counts[left, reach[left]])
+        for last in range(left - 1, reach[left]):
+            joins = _subset_sums(pair[last].copy(), last, left - 1, counts, scratch)
+            table[counts[left, last] : counts[left, last + 1]] = tables[-1][: len(joins)] + joins
+        tables.append(table)
+    return tables
+
+
+def _subset_at(place: int, size: int, first: int, counts: NDArray[np.int64]) -> list[int]:
+    """The subset at this place in the colexicographic list."""
+    subset = []
+    for left in range(size, 0, -1):
+        first = int(np.searchsorted(counts[left, :first], place, side="right")) - 1
+        place -= counts[left, first]
+        subset.append(first)
+    return subset
+
+
+@kernel(fastmath=False)
+def _subset_sums(gain: Floats, first: int, size: int, counts: NDArray[np.int64], scratch: Floats) -> Floats:
+    """The sum of `gain` over each subset of this size among the first vertices, as a view of `scratch`."""
+    scratch[0, 0] = 0.0
+    for left in range(1, size + 1):
+        shorter = scratch[(left - 1) % 2]
+        for last in range(left - 1, first - (size - left)):
+            ending = scratch[left % 2, counts[left, last] : counts[left, last + 1]]
+            own = gain[last]
+            for place in range(len(ending)):
+                ending[place] = shorter[place] + own
+    return scratch[size % 2, : counts[size, first]]
+
+
+@kernel(fastmath=True)
+def _add_and_top(values: Floats, table: Floats) -> float:
+    top = values[0] + table[0]
+    for place in range(len(values)):
+        values[place] += table[place]
+        top = max(top, values[place])
+    return top
+
+
+@kernel(fastmath=True)
+def _add_exponentials(values: Floats, offset: float, masses: Floats, powers: Floats) -> float:
+    """Add exp(value + offset) to each mass, and return the sum of what was added."""
+    total = 0.0
+    for place in range(len(values)):
+        exponent = max(values[place] + offset - _UNDERFLOW, 0.0)
+        step = np.uint32(exponent * _STEPS + 0.5)
+        x = exponent - step / _STEPS
+        series = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x / 720)))))
+        term = powers[step] * series
+        masses[place] += term
+        total += term
+    return total

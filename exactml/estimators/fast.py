@@ -1,0 +1,96 @@
+"""The estimators that cost a few passes over the matrix."""
+
+import math
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+
+from exactml.errors import whole_number
+from exactml.estimators.evidence import Estimate, Evidence
+from exactml.matrices import Floats
+
+_DENSE_UP_TO = 64  # vertices, below which a full eigendecomposition beats Lanczos
+_SETTLED = 1e-3  # message passing ends when no belief moves by this share of the largest
+_PATIENCE = 200  # swaps without improvement that end a local search
+
+
+def degree(evidence: Evidence, rng: np.random.Generator) -> Estimate:
+    """The k largest row sums of L. With two equal communities these carry no information."""
+    return evidence.estimate(evidence.largest(evidence.ratios.sum(axis=1)))
+
+
+def spectral(evidence: Evidence, rng: np.random.Generator) -> Estimate:
+    """The k largest entries of the top eigenvector of the centred L, under its better sign."""
+    return evidence.estimate(evidence.either_sign(top_eigenvector(evidence.centred, rng)))
+
+
+def top_eigenvector(matrix: Floats, rng: np.random.Generator) -> Floats:
+    """The eigenvector of the largest algebraic eigenvalue."""
+    if len(matrix) <= _DENSE_UP_TO:
+        return np.linalg.eigh(matrix)[1][:, -1]
+    from scipy.sparse.linalg import eigsh
+
+    start = rng.standard_normal(len(matrix))
+    if not (scale := max(matrix.max(), -matrix.min())):
+        return start
+    # Lanczos is bound by memory, so single precision halves its time.
+    singles = np.divide(matrix, scale, out=np.empty(matrix.shape, np.float32), casting="same_kind")
+    return eigsh(singles, k=1, which="LA", v0=start.astype(np.float32), tol=1e-4)[1][:, 0].astype(float)
+
+
+def message_passing(evidence: Evidence, rng: np.random.Generator, *, iterations: int = 100) -> Estimate:
+    """Approximate message passing, then the k largest, then one round of voting.
+
+    With M the standardised L over √n, iterate x ← M f(x) - mean(f'(x))·f(x_previous). M is then noise plus
+    (s/n)·ξξᵀ, so state evolution makes x_i Gaussian with mean sτ²ξ_i and variance τ² = mean(f²).
+    f is the posterior mean of ξ_i under that law.
+    """
+    from scipy.special import expit
+
+    model = evidence.model
+    share = model.k / model.n
+    means, variances = evidence.moments
+    from_p = share**2 if evidence.hidden else 0.5
+    noise = math.sqrt(model.n * (from_p * variances[0] + (1 - from_p) * variances[1]))
+    gap = float(means[0] - means[1]) / (1 if evidence.hidden else 2)
+    if noise <= 1e-6 * gap or gap <= 0:  # nothing is random, or nothing is planted
+        return spectral(evidence, rng)
+    strength = model.n * gap / noise
+    matrix = (evidence.centred / noise).astype(np.float32)
+    np.fill_diagonal(matrix, 0.0)
+    prior = math.log(share / (1 - share)) + evidence.ratios.diagonal()
+
+    # Two communities look alike, so the first beliefs have to break the tie.
+    beliefs = expit(prior) if evidence.hidden else rng.standard_normal(model.n) / math.sqrt(model.n)
+    previous, slope = np.zeros(model.n), 0.0
+    for _ in range(whole_number("iterations", iterations, 1)):
+        field = strength * (matrix @ beliefs.astype(np.float32) - slope * previous)
+        previous = beliefs
+        if evidence.hidden:
+            field += prior - strength**2 * np.mean(beliefs**2) / 2
+            beliefs = expit(field)
+            slope = strength * np.mean(beliefs * (1 - beliefs))
+        else:
+            beliefs = np.tanh(field)
+            slope = strength * np.mean(1 - beliefs**2)
+        if np.abs(beliefs - previous).max() <= _SETTLED * np.abs(beliefs).max():
+            break
+    members = evidence.largest(field) if evidence.hidden else evidence.either_sign(field)
+    return evidence.estimate(evidence.largest(evidence.votes(members)))
+
+
+def local_search(
+    evidence: Evidence, rng: np.random.Generator, *, start: Iterable[Hashable] | None = None
+) -> Estimate:
+    """The solver's tabu search over swaps, from `start` or else from the degree and spectral estimates."""
+    from exactml.engines.tabu import improved
+    from exactml.normalise import Normalised
+
+    problem = evidence.problem
+    if start is None:
+        starts = [problem.mask(method(evidence, rng).members) for method in (spectral, degree)]
+    else:
+        starts = [problem.feasible_mask(start, "start")]
+    selection = Normalised(problem).whole
+    ends = (improved(selection, members, _PATIENCE, rng) for members in starts)
+    return evidence.estimate(max(ends, key=selection.value))

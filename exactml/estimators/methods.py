@@ -1,0 +1,88 @@
+"""Every estimator behind one call, by name."""
+
+import inspect
+import time
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from exactml.errors import InputError, whole_number
+from exactml.estimators import fast
+from exactml.estimators.bayes import bit_map
+from exactml.estimators.evidence import Estimate, Evidence
+from exactml.estimators.semidefinite import sdp
+from exactml.estimators.voting import withhold_and_vote
+from exactml.matrices import Floats
+from exactml.models import Model
+
+# A name, or a user's own function from a model and its matrix of observations to the members' indices.
+Method = str | Callable[[Model, Floats], Iterable[Hashable]]
+
+
+def estimate(model: Model, data: Any, method: Method = "mle", *, seed: int = 0, **options: Any) -> Estimate:
+    """Estimate the planted set by one of `ESTIMATORS`, or by "voting:NAME" for voting around one of them.
+
+    `data` is anything that `model.instance` takes, or an instance, whose planted set stays hidden.
+    """
+    started = time.perf_counter()
+    rng = np.random.default_rng(whole_number("seed", seed, 0))
+    found = _run(method, Evidence.of(model, data), rng, options)
+    return replace(found, seconds=time.perf_counter() - started)
+
+
+def _mle(evidence: Evidence, rng: np.random.Generator, **options: Any) -> Estimate:
+    """The exact solver, with the options of `exactml.solve`."""
+    from exactml.solver import solve
+
+    _check_options("mle", solve, options)
+    result = evidence.instance.solve(seed=int(rng.integers(1 << 31)), **options)
+    return Estimate(result.members, status=result.status)
+
+
+def _voting(
+    evidence: Evidence,
+    rng: np.random.Generator,
+    *,
+    weak: Method = "spectral",
+    delta: float = 0.1,
+    **options: Any,
+) -> Estimate:
+    """Withholding and voting around the estimator `weak`, which gets the other options."""
+    return withhold_and_vote(evidence, rng, lambda part: _run(weak, part, rng, options), delta)
+
+
+_METHODS: dict[str, Callable[..., Estimate]] = {
+    "mle": _mle,
+    "bit-map": bit_map,
+    "degree": fast.degree,
+    "spectral": fast.spectral,
+    "message-passing": fast.message_passing,
+    "sdp": sdp,
+    "local-search": fast.local_search,
+    "voting": _voting,
+}
+ESTIMATORS = tuple(_METHODS)
+
+
+def _run(method: Method, evidence: Evidence, rng: np.random.Generator, options: dict[str, Any]) -> Estimate:
+    if callable(method):
+        answer = method(evidence.model, evidence.instance.data, **options)
+        if not isinstance(answer, Iterable):
+            raise InputError(f"an estimator must return the members' indices, got {answer!r}")
+        indices = [whole_number("a member's index", index, 0, evidence.model.n - 1) for index in answer]
+        return evidence.estimate(np.isin(np.arange(evidence.model.n), indices))
+    if isinstance(method, str) and method.startswith("voting:"):
+        method, options = "voting", options | {"weak": method.removeprefix("voting:")}
+    if method not in ESTIMATORS:
+        raise InputError(f"unknown estimator {method!r}; choose from {', '.join(ESTIMATORS)}")
+    _check_options(method, _METHODS[method], options)
+    return _METHODS[method](evidence, rng, **options)
+
+
+def _check_options(name: str, function: Callable[..., Any], options: dict[str, Any]) -> None:
+    try:
+        inspect.signature(function).bind_partial(**options)
+    except TypeError as error:
+        raise InputError(f"the estimator {name} {error}") from error

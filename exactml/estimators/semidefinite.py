@@ -1,0 +1,142 @@
+"""The semidefinite estimator, and the verdict of its duals on any candidate."""
+
+import math
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from exactml.errors import InputError, whole_number
+from exactml.estimators.duals import Certificate, community_certificate, sides_certificate
+from exactml.estimators.evidence import Estimate, Evidence, Relaxation
+from exactml.estimators.fast import top_eigenvector
+from exactml.matrices import Floats, Mask
+from exactml.models import Model
+from exactml.models.distributions import real_number
+
+if TYPE_CHECKING:
+    from exactml.estimators.relaxations import Bracket
+
+MAX_N = 3_000  # a step costs n³: about three seconds at this size
+_ITERATIONS = 200
+_ROUNDING = 1e-9  # of a value, as a share of the sum of its terms' sizes
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """ "certified": the candidate is the one MLE. "refuted": it is no MLE. "undecided": it may be either."""
+
+    status: Literal["certified", "refuted", "undecided"]
+    certificate: Certificate | None = None
+    swap: tuple[Hashable, Hashable] | None = None  # a member and an outsider: exchanging them does better
+
+
+def sdp(
+    evidence: Evidence, rng: np.random.Generator, *, tolerance: float = 1e-3, iterations: int = _ITERATIONS
+) -> Estimate:
+    """Solve the relaxation, and take the k largest entries of its solution's top eigenvector.
+
+    It ends at a certificate; or once tightness is ruled out and the bracket is within `tolerance` of the
+    bound's lead over a random set; or after `iterations`.
+    """
+    tolerance = real_number("tolerance", tolerance, 0, 1)
+    value, bound, chance = -math.inf, math.inf, _random_worth(evidence)
+    loose: set[bytes] = set()  # the roundings that are known not to be the one optimum
+    for bracket in _brackets(evidence, rng, iterations):
+        members = evidence.either_sign(top_eigenvector(bracket.solution, rng))
+        members = evidence.instance.oriented(members)
+        worth = evidence.worth(members)
+        value, bound = max(value, bracket.value, worth), min(bound, bracket.bound)
+        if _exceeds(evidence, value, worth) or _best_swap(evidence, members)[0] >= 0:
+            loose.add(members.tobytes())
+        if members.tobytes() not in loose:
+            if _certificate(evidence, members) or (
+                evidence.hidden and _certificate(evidence, members, bracket.prices)
+            ):
+                return evidence.estimate(members, relaxation=Relaxation(worth, worth, True))
+            if not evidence.hidden:  # that search leaves nothing out
+                loose.add(members.tobytes())
+        tight = False if members.tobytes() in loose else None
+        if tight is False and not _exceeds(evidence, bound - tolerance * (bound - chance), value):
+            break
+    return evidence.estimate(members, relaxation=Relaxation(value, max(value, bound), tight))
+
+
+def certify(
+    model: Model, data: Any, members: Iterable[Hashable], *, iterations: int = _ITERATIONS
+) -> Verdict:
+    """Prove that a candidate is the one MLE, or refute it with a swap, in polynomial time.
+
+    For a hidden community, where the paper's own certificate fails, up to `iterations` steps of the
+    relaxation look for another.
+    """
+    evidence = Evidence.of(model, data)
+    problem = evidence.problem
+    candidate = problem.feasible_mask(listed := list(members) if isinstance(members, Iterator) else members)
+    gain, leaving, joining = _best_swap(evidence, candidate)
+    if gain > 0:
+        if not problem.mask(listed)[leaving]:  # the candidate named the other side
+            leaving, joining = joining, leaving
+        return Verdict("refuted", swap=(problem.labels[leaving], problem.labels[joining]))
+    # A certificate is about finite weights. It carries over only to a set that honours the infinite ones.
+    if gain == 0 or evidence.model.log_likelihood_ratio(evidence.instance, listed) == -math.inf:
+        return Verdict("undecided")
+    brackets = _brackets(evidence, np.random.default_rng(0), iterations)
+    found = _certificate(evidence, candidate)
+    if found is None and evidence.hidden:
+        for bracket in brackets:
+            found = _certificate(evidence, candidate, bracket.prices)
+            if found or _exceeds(evidence, bracket.value, evidence.worth(candidate)):
+                break
+    return Verdict("certified", found) if found else Verdict("undecided")
+
+
+def _brackets(evidence: Evidence, rng: np.random.Generator, iterations: int) -> Iterator["Bracket"]:
+    from exactml.estimators.relaxations import STRIDE, community_brackets, sides_brackets
+
+    if evidence.model.n > MAX_N:
+        raise InputError(
+            f"the semidefinite programs take at most {MAX_N:,} vertices, got {evidence.model.n:,}"
+        )
+    rounds = math.ceil(whole_number("iterations", iterations, 1, 10**9) / STRIDE)
+    if evidence.hidden:
+        return islice(community_brackets(evidence.objective, evidence.model.k), rounds)
+    return islice(sides_brackets(evidence.objective, rng), rounds)
+
+
+def _certificate(evidence: Evidence, members: Mask, prices: Floats | None = None) -> Certificate | None:
+    x = evidence.indicator(members)
+    if evidence.hidden:
+        return community_certificate(evidence.objective, x, prices)
+    return sides_certificate(evidence.objective, x)
+
+
+def _best_swap(evidence: Evidence, members: Mask) -> tuple[float, int, int]:
+    """The gain of the best swap, with an exact sign, the member that leaves and the vertex that joins.
+
+    It goes by the problem's weights, which keep ties and give infinite ratios their priority.
+    """
+    problem = evidence.problem
+    inside, outside = np.flatnonzero(members), np.flatnonzero(~members)
+    votes = problem.weights @ evidence.indicator(members) + problem.vertex_weights
+    between = problem.weights[np.ix_(inside, outside)] * (1 if evidence.hidden else 2)
+    gains = votes[outside] - votes[inside, None] - between
+    row, column = np.unravel_index(gains.argmax(), gains.shape)
+    swapped = members.copy()
+    swapped[[inside[row], outside[column]]] = False, True
+    return problem.advantage(swapped, members), int(inside[row]), int(outside[column])
+
+
+def _random_worth(evidence: Evidence) -> float:
+    """The mean of ⟨L, xxᵀ⟩ over all feasible sets."""
+    n, k = evidence.model.n, evidence.model.k
+    own = float(evidence.objective.trace())
+    pairs = k * (k - 1) if evidence.hidden else n % 2 - n
+    return (float(evidence.objective.sum()) - own) * pairs / (n * (n - 1)) + own * k / n
+
+
+def _exceeds(evidence: Evidence, value: float, other: float) -> bool:
+    """Whether one value of the relaxation is above another by more than rounding."""
+    return value - other > _ROUNDING * evidence.model.k * float(np.linalg.norm(evidence.objective))
