@@ -69,3 +69,18 @@ class Ranking(Sequence[Solution]):
 
     def __getitem__(self, index: Any) -> Any:
         return self.solutions[index]
+
+
+@dataclass(frozen=True)
+class Challenge:
+    """Whether a given solution is optimal."""
+
+    better: Solution | None  # the first solution found to beat it, which need not be the best
+    ties: int  # the solutions found that are as good as it, itself included; 0 if it is beaten
+    ties_capped: bool  # whether counting stopped at the cap, so that there may be more
+    result: Result  # the best solution found; its status is "interrupted" if `better` ended the search
+
+    @property
+    def optimal(self) -> bool | None:
+        """None if the run was stopped before it could tell."""
+        return False if self.better else True if self.result.status == "optimal" else None

@@ -15,12 +15,12 @@ from threadpoolctl import ThreadpoolController
 
 from exactml.engines import choice
 from exactml.engines.selection import Selection
-from exactml.engines.state import SearchState
+from exactml.engines.state import Found, SearchState
 from exactml.errors import InputError, whole_number
 from exactml.matrices import Mask
 from exactml.normalise import Normalised
 from exactml.problem import Problem
-from exactml.result import Progress, Ranking, Result, Solution, Status
+from exactml.result import Challenge, Progress, Ranking, Result, Solution, Status
 
 ENGINES = ("auto", "bnb", "cpsat", "brute")
 MAX_RANKED = 10_000
@@ -63,6 +63,21 @@ def ranked(problem: Problem, count: int, **options: Any) -> Ranking:
     return run.ranking(run.finish())
 
 
+def optima(problem: Problem, cap: int = 100, **options: Any) -> Ranking:
+    """Every optimal solution, up to `cap` of them. It is quicker than `ranked`, which also lists worse ones."""
+    run = _Run(problem, _Options(**options), whole_number("cap", cap, 1, MAX_RANKED), only_ties=True)
+    return run.ranking(run.finish())
+
+
+def challenge(problem: Problem, members: Iterable[Hashable], cap: int = 1, **options: Any) -> Challenge:
+    """Stop at the first solution better than `members`, or prove it optimal and count up to `cap` ties."""
+    run = _Run(problem, _Options(**options, start=members), whole_number("cap", cap, 1, MAX_RANKED), only_ties=True)
+    result = run.finish(until=run.start_is_beaten)
+    if run.start_is_beaten():
+        return Challenge(Solution(result.members, result.objective), 0, False, result)
+    return Challenge(None, len(run.state.found), len(run.state.found) == cap, result)
+
+
 @dataclass(frozen=True)
 class _Options:
     engine: str = "auto"
@@ -91,7 +106,7 @@ class _Options:
 
 
 class _Run:
-    def __init__(self, problem: Problem, options: _Options, count: int = 1) -> None:
+    def __init__(self, problem: Problem, options: _Options, count: int = 1, only_ties: bool = False) -> None:
         if not isinstance(problem, Problem):
             raise InputError(f"expected a Subset or a Bisection, got {type(problem).__name__}")
         self._began = self._reported = time.perf_counter()
@@ -104,6 +119,7 @@ class _Run:
             self._normalised.precision,
             problem.advantage,
             count=count,
+            only_ties=only_ties,
             local_search=options.local_search,
             seed=int(options.seed),
             threads=int(options.threads or _cores()),
@@ -116,15 +132,21 @@ class _Run:
         self._selection = selection = self._normalised.whole.fix(fixings)
         if start is not None:
             self.state.offer(selection, start[selection.free])
+        self._start: list[Found] = self.state.found[:1]
         self.state.offer(selection, np.arange(selection.m) < selection.k)
 
-    def finish(self) -> Result:
+    def start_is_beaten(self) -> bool:
+        return not self.state.tied(self.state.found[0], *self._start)
+
+    def finish(self, until: Callable[[], bool] = lambda: False) -> Result:
         options, state = self._options, self.state
         blas_threads = state.threads if self._problem.n >= _THREADED_BLAS_FROM else 1
         search = choice.search(options.engine, self._selection, state, options.presolve)
         with _blas().limit(limits=blas_threads):
             try:
                 for _ in search:
+                    if until():
+                        self._status = "interrupted"
                     if state.bound < state.target(self._selection) or self._should_stop():
                         break
             finally:

@@ -13,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from exactml.engines.cuts import Singles
+from exactml.engines.cuts import Rows, Singles
 from exactml.engines.jit import kernel
 
 _MEMORY = 4
+_RIDGE = 1e-3  # keeps VVᵀ invertible in float32
 _SUFFICIENT_DECREASE = 1e-4
 _MOST_BACKTRACKS = 8
 
@@ -25,15 +26,14 @@ class Lagrangian(NamedTuple):
     matrix: Singles  # C, (size, size)
     balance: Singles  # a, (size,)
     balance_multipliers: Singles  # u, (size,)
-    cut_starts: NDArray[np.uint32]  # (cuts + 1,): where each cut's terms begin in the next two arrays
-    cut_entries: NDArray[np.uint32]  # indices into the flattened X, each followed by its mirror image
-    cut_signs: Singles
+    cuts: Rows
+    cut_penalties: Singles  # σ, (cuts,)
     cut_multipliers: Singles  # γ, (cuts,)
     product_multipliers: Singles  # γ for x_i x_j ≥ 0, (size, size); empty if these are not imposed
     cushion: float  # ε
     balance_penalty: float  # ρ
     count_penalty: float  # τ
-    cut_penalty: float  # σ
+    barrier: float  # μ
     product_penalty: float  # σ
 
 
@@ -93,22 +93,59 @@ def _fold_products(matrix: Singles, old: Singles, penalty: float, gram: Singles,
 @kernel(fastmath=True)
 def _fold_cuts(problem: Lagrangian, gram: Singles, new: Singles, folded: Singles) -> float:
     """Fold in the cuts' slacks; return what they add to -⟨folded, X⟩. The matrices come flattened."""
-    starts, entries, signs = problem.cut_starts, problem.cut_entries, problem.cut_signs
+    starts, entries, mirrors, factors, constants, _ = problem.cuts
+    old, penalties = problem.cut_multipliers, problem.cut_penalties
     value = 0.0
     for cut in range(len(new)):
-        start, end = starts[cut], starts[cut + 1]
         products = np.float32(0)
-        for term in range(start, end, np.uint32(2)):
-            products += signs[np.uint32(term)] * gram[entries[np.uint32(term)]]
-        slack = products + (1 if end - start == 6 else 2)
-        multiplier = max(0.0, problem.cut_multipliers[cut] - problem.cut_penalty * slack)
+        for term in range(starts[cut], starts[cut + 1]):
+            products += factors[term] * gram[entries[term]]
+        multiplier = max(np.float32(0), old[cut] - penalties[cut] * (products + constants[cut]))
         new[cut] = multiplier
-        if multiplier > 0:
-            value += multiplier * (multiplier / (2 * problem.cut_penalty) + products)
-            half = np.float32(multiplier / 2)
-            for term in range(start, end):
-                folded[entries[term]] += half * signs[term]
+        half = np.float32(0.5) * multiplier
+        value += multiplier * (half / penalties[cut] + products)
+    for cut in range(len(new)):
+        if new[cut] > 0:
+            half = np.float32(0.5) * new[cut]
+            for term in range(starts[cut], starts[cut + 1]):
+                folded[entries[term]] += half * factors[term]
+                folded[mirrors[term]] += half * factors[term]
     return value
+
+
+@kernel(fastmath=True)
+def _invert(matrix: Singles) -> float:
+    """Invert a small positive definite matrix in place, and return the logarithm of its determinant."""
+    rank = len(matrix)
+    pivot_row = np.empty(rank, np.float32)
+    logarithm = 0.0
+    for pivot in range(rank):
+        logarithm += np.log(matrix[pivot, pivot])
+        inverse = np.float32(1) / matrix[pivot, pivot]
+        matrix[pivot, pivot] = 1
+        for column in range(rank):
+            pivot_row[column] = matrix[pivot, column] * inverse
+        for row in range(rank):
+            factor = matrix[row, pivot]
+            matrix[row, pivot] = 0
+            for column in range(rank):
+                matrix[row, column] -= factor * pivot_row[column]
+        for column in range(rank):
+            matrix[pivot, column] = pivot_row[column]
+    return logarithm
+
+
+@kernel(fastmath=True)
+def _add_barrier(weight: float, vectors: Singles, image: Singles) -> float:
+    """Add the barrier's pull μ Vᵀ(VVᵀ)⁻¹ to the image; return what it adds to -⟨image, Vᵀ⟩."""
+    inner = np.dot(vectors, vectors.T)
+    for row in range(len(inner)):
+        inner[row, row] += _RIDGE
+    value = -_invert(inner)
+    for row in range(len(inner)):
+        value += 1 - _RIDGE * inner[row, row]
+    _add(image.reshape(image.size), weight, np.dot(vectors.T, inner).reshape(image.size))
+    return weight * value
 
 
 @kernel(fastmath=True)
@@ -149,6 +186,9 @@ def _evaluate(problem: Lagrangian, variables: Singles, point: Point, gradient: S
                     folded[i, j] = matrix[i, j]
         value += _fold_cuts(problem, gram.reshape(size * size), new_cuts, folded.reshape(size * size))
     np.dot(folded if len(gram) else matrix, vectors.T, image)
+
+    if problem.barrier:
+        value += _add_barrier(problem.barrier, vectors, image)
 
     miscount = 0.0
     for row in range(rank):

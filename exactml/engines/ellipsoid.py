@@ -57,11 +57,11 @@ def with_inequalities(selection: Selection, cuts: Cuts, products: Singles) -> Qu
         np.fill_diagonal(extra, 0)
         pair = pair + 2 * extra
     matrix, constant, count = spin_form(pair, selection.vertex, selection.k)
-    if products.size or len(cuts.multipliers):
+    if products.size or cuts.size:
         added, total = add_weighted(cuts, matrix)
-        # An entry is a sum of m weights and of at most ten terms from each cut, which adds 12γ at most.
-        size = float(np.abs(pair).sum() + np.abs(selection.vertex).sum()) + 12 * total
-        constant += added + (2 * selection.m + 10 * len(cuts.multipliers)) * EPSILON * size
+        # An entry is a sum of at most m weights and of one term from each cut.
+        size = float(np.abs(pair).sum() + np.abs(selection.vertex).sum()) + 2 * total
+        constant += added + (2 * selection.m + 2 * cuts.size + 4) * EPSILON * size
     return Quadratic(matrix, constant, count)
 
 

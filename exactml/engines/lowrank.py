@@ -15,9 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from exactml.engines import cuts as separation
-from exactml.engines import descent, ellipsoid
-from exactml.engines.cuts import Cuts, Singles
+from exactml.engines import descent, ellipsoid, separation
+from exactml.engines.cuts import Cuts, Singles, as_rows
 from exactml.engines.schedule import Steps
 from exactml.engines.selection import Fixings, Selection
 from exactml.engines.tune import T
@@ -102,13 +101,21 @@ class LowRank:
             noise = rng.standard_normal((extra, vectors.shape[1]), dtype=np.float32) * np.float32(0.1 / extra**0.5)
             self.iterate = self.iterate._replace(vectors=np.vstack([vectors, noise]))
 
-    def separate(self, triangles: int, pentagons: int) -> float:
+    def separate(self, rng: np.random.Generator) -> float:
         """Drop the idle cuts and add violated ones. Return the work."""
-        vectors, _, cuts, _ = self.iterate
-        active = cuts.only(cuts.multipliers > 0)
-        found, work = separation.violated(vectors, triangles, pentagons, active)
-        self.iterate = self.iterate._replace(cuts=active.joined(found))
+        cuts, work = separation.renewed(self.iterate.cuts, self.iterate.vectors, rng)
+        self.iterate = self.iterate._replace(cuts=cuts)
         return work
+
+    def fit_rank(self, rng: np.random.Generator) -> None:
+        """Keep a few directions to spare beyond those that X uses."""
+        vectors = self.iterate.vectors
+        strengths, directions = np.linalg.eigh(vectors @ vectors.T)
+        used = np.count_nonzero(strengths > T.alive)
+        rank = min(8 * math.ceil((used + T.spare) / 8), T.maxrank, vectors.shape[1])
+        if rank < len(vectors):
+            self.iterate = self.iterate._replace(vectors=directions[:, -rank:].T @ vectors)
+        self.widen(rank, rng)
 
     def improve(self, updates: int, iterations: int, cushion: float = 0.0, firmness: float = 1.0) -> Steps[None]:
         """Alternate `iterations` of descent with an update of the multipliers.
@@ -131,20 +138,22 @@ class LowRank:
             np.empty(size, np.float32),
         )
         sparsity = size / (self.selection.minority + 1)
+        rows = as_rows(cuts, size)
         problem = descent.Lagrangian(
             self._matrix,
             self._balance,
             (balance_multipliers / self.unit).astype(np.float32),
-            *cuts.terms(size),
+            rows,
+            np.float32(firmness * T.sigma / math.sqrt(size)) * (3 / rows.norms) ** np.float32(T.alpha),
             (cuts.multipliers / self.unit).astype(np.float32),
             products / np.float32(self.unit),
             cushion=cushion / self.unit,
             balance_penalty=(T.rhon * sparsity if len(products) else T.rhoc if count else T.rho) / size,
             count_penalty=0.0,
-            cut_penalty=firmness * T.sigma / math.sqrt(size),
+            barrier=float(T.mu if count else T.mun if dense else T.mup),
             product_penalty=firmness * T.nn * sparsity / math.sqrt(size),
         )
-        iteration_work = 3 + size * ((rank + 4) * size * (1 + dense) / 16_000 + rank / 150) + len(problem.cut_signs) / 700
+        iteration_work = 3 + size * ((rank + 4) * size * (1 + dense) / 16_000 + rank / 150) + int(rows.starts[-1]) / 700
         iteration_work += products.size / 2000
         stretch = max(3, int(_SLICE_WORK / iteration_work))
         for _ in range(updates):
@@ -167,7 +176,7 @@ class LowRank:
         diagonal = point.diagonal.astype(np.float64) * self.unit
         self.diagonal = diagonal[1:]
         self.residual = self.unit * gradient / (2 * math.sqrt(size))
-        constants = self.iterate.cuts.constant() + self.iterate.products.sum(dtype=np.float64) / 2
+        constants = self.iterate.cuts.multipliers @ rows.constants + self.iterate.products.sum(dtype=np.float64) / 2
         self.estimate = self._constant + float(diagonal.sum() + constants) + 2 * cushion * (size - 1 - self.spread)
 
     def _update_multipliers(self, problem: descent.Lagrangian, point: descent.Point) -> None:

@@ -80,8 +80,8 @@ class Node:
 
     def tighten(self) -> Search:
         """Add cuts, fix and enumerate, until the node is closed or branching promises more."""
-        patience = T.rootrounds if not self._has_cuts() else T.rounds
-        gap = math.inf
+        gaps: list[float] = []
+        least_rounds = T.rounds if self._has_cuts() else T.rootrounds
         while not self.closed:
             if self.tiny:
                 yield from doll.search(self.selection, self._state)
@@ -89,18 +89,20 @@ class Node:
                 return
             if self._ellipsoid and (yield from self._enumerate(self._ellipsoid)):
                 return
-            if self._relaxation:
-                last_gap, gap = gap, self._gap(self._relaxation)
-                patience -= 1
-                if patience <= -T.maxrounds or (patience <= 0 and not max(gap, 0.1 * (self.bound - self._state.target(self.selection))) < T.ratio * (last_gap - gap)):
+            if len(gaps) > max(least_rounds, 2):
+                gain = (gaps[-3] - gaps[-1]) / 2
+                if len(gaps) > T.maxrounds or gaps[-1] > T.ratio * max(gain, 0):
                     return
             fresh = self.iterate is None
             relaxation = self._relax()
             if self._tactics.cuts and not fresh:
-                m = self.selection.m
-                relaxation.widen(self._rank(T.crank), self._state.rng)
-                yield relaxation.separate(int(T.tri * m), int(T.pent * m))
+                if not self._has_cuts():
+                    relaxation.widen(self._rank(T.crank), self._state.rng)
+                elif len(gaps) % T.refit == 0:
+                    relaxation.fit_rank(self._state.rng)
+                yield relaxation.separate(self._state.rng)
             yield from self._round(relaxation, T.cupd, T.cits, 1.0)
+            gaps.append(relaxation.selection.base + relaxation.estimate - self._state.target(self.selection))
 
     def branching_vertex(self) -> tuple[int, int]:
         """The vertex that the relaxation is least sure of, and the sign that it leans to."""
@@ -156,7 +158,7 @@ class Node:
         self.bound = min(self.bound, selection.base + np.floor(ellipsoid.bound))
         if T.log:
             tg = state.target(selection); sd = relaxation.unit * 8 / selection.m**.5
-            print(f"m {selection.m} k {selection.k} r {len(relaxation.iterate.vectors)} cuts {len(relaxation.iterate.cuts.multipliers)} gap {self._gap(relaxation)/sd:.2f} bound {(selection.base + ellipsoid.bound - tg)/sd:.2f} eps {cushion/relaxation.unit:.3f} shift {self._shift/relaxation.unit:.3f} res {relaxation.residual/relaxation.unit:.3f} spread {relaxation.spread:.1f} work {self._round_work:.0f}")
+            print(f"m {selection.m} k {selection.k} r {len(relaxation.iterate.vectors)} cuts {relaxation.iterate.cuts.size} gap {self._gap(relaxation)/sd:.2f} bound {(selection.base + ellipsoid.bound - tg)/sd:.2f} eps {cushion/relaxation.unit:.3f} shift {self._shift/relaxation.unit:.3f} res {relaxation.residual/relaxation.unit:.3f} spread {relaxation.spread:.1f} work {self._round_work:.0f}")
         if not self.closed and self._tactics.fixing:
             fixings = ellipsoid.fixings(state.target(selection) - selection.base)
             yield 30 + selection.m**3 / 35_000
@@ -166,9 +168,9 @@ class Node:
     def _cushion(self, relaxation: LowRank) -> float:
         """As much as costs the bound a fraction of its gap, or of a typical weight if that is more."""
         most = relaxation.unit * T.epsmax
+        if self._has_cuts():
+            return min(most, T.thetac * (self.bound - self._state.target(self.selection)) / relaxation.spread)
         if not math.isfinite(relaxation.estimate):
-            if self._has_cuts():
-                return min(most, T.theta * 0.5 * (self.bound - self._state.target(self.selection)) / relaxation.spread)
             return most if self._wants_products() else relaxation.unit * T.eps0
         typical = 8 * relaxation.unit / math.sqrt(self.selection.m)
         return min(most, max(T.theta * self._gap(relaxation), T.abs * typical) / relaxation.spread)
@@ -177,7 +179,7 @@ class Node:
         """Raise y until S is positive definite and its centre is no longer than a sign vector."""
         m = self.selection.m
         quadratic = relaxation.quadratic()
-        extra = max(T.res * relaxation.residual, 1e-5 * relaxation.unit)
+        extra = max((T.resc if self._has_cuts() else T.res) * relaxation.residual, 1e-5 * relaxation.unit)
         shift = max(cushion, extra)
         if self._gap(relaxation) < 0:
             shift = max(min(shift, -0.8 * self._gap(relaxation) / relaxation.spread), extra / 2)
@@ -194,6 +196,9 @@ class Node:
         """Close the node by listing the ellipsoid, if that looks cheaper than going on."""
         state = self._state
         if not self._tactics.sphere or self.selection.m > _MOST_SPHERE_VERTICES:
+            return False
+        m = self.selection.m
+        if (self.bound - state.target(self.selection)) > (T.spherec if self._has_cuts() else T.spherep) * self._relaxation.unit * 8 / m**0.5:
             return False
         sphere = Sphere(self.selection, ellipsoid)
         yield sphere.work
@@ -240,7 +245,7 @@ class Node:
         return self.iterate is not None and len(self.iterate.cuts.multipliers) > 0
 
     def _wants_products(self) -> bool:
-        return self.selection.minority <= self._tactics.products_below * self.selection.m
+        return self.selection.minority <= T.below * self.selection.m
 
     def _gap(self, relaxation: LowRank) -> float:
         return self.selection.base + relaxation.estimate - self._state.target(self.selection)

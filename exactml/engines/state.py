@@ -31,7 +31,7 @@ class Found(NamedTuple):
 
 
 class SearchState:
-    """Keeps the best `count` solutions offered.
+    """Keeps the best `count` solutions offered; with `only_ties`, just those that tie with the very best.
 
     An engine's whole duty is to offer every solution whose value reaches `target`, which only rises.
     `advantage` compares two solutions exactly, for when their values are too close to tell.
@@ -43,6 +43,7 @@ class SearchState:
         advantage: Callable[[Mask, Mask], float],
         *,
         count: int = 1,
+        only_ties: bool = False,
         local_search: bool = True,
         seed: int = 0,
         threads: int = 1,
@@ -50,6 +51,7 @@ class SearchState:
     ) -> None:
         self.precision = precision
         self.count = count
+        self.only_ties = only_ties
         self.local_search = local_search
         self.rng = np.random.default_rng(seed)
         self.threads = threads
@@ -65,16 +67,19 @@ class SearchState:
         """The least value at which a solution of `selection` could improve on those kept.
 
         To matter it must beat the last one kept by more than the tolerance, so its value must exceed
-        that one's plus the tolerance minus the error between them; and values are integers.
+        that one's plus the tolerance minus the error between them; and values are integers. While there is
+        room for more ties, it only has to come that close to the best.
         """
-        if len(self.found) < self.count:
+        full = len(self.found) == self.count
+        if not (full or (self.only_ties and self.found)):
             return -math.inf
-        value, solution = self.found[-1]
-        if not self.precision.error:
-            return value + math.floor(self.precision.tolerance) + 1
-        differing = solution != selection.anchor
-        differing[selection.free] = True
-        return value + math.floor(self.precision.tolerance - self.precision.between(differing)) + 1
+        value, solution = self.found[-1 if full else 0]
+        tolerance, error = self.precision.tolerance, 0.0
+        if self.precision.error:
+            differing = solution != selection.anchor
+            differing[selection.free] = True
+            error = self.precision.between(differing)
+        return value + (math.floor(tolerance - error) + 1 if full else -math.floor(tolerance + error))
 
     def offer(self, selection: Selection, chosen: Mask) -> bool:
         """Consider a feasible solution of `selection`, and return whether it was kept."""
@@ -85,11 +90,13 @@ class SearchState:
         place = len(self.found)
         while place > 0 and self._beats(candidate, self.found[place - 1]):
             place -= 1
-        if place == self.count:
+        if place == self.count or (self.only_ties and place and not self.tied(self.found[0], candidate)):
             return False
         self._offered.add(key)
         self.found.insert(place, candidate)
         del self.found[self.count :]
+        while self.only_ties and not self.tied(self.found[0], self.found[-1]):
+            self.found.pop()
         return True
 
     def prove(self, bound: float) -> None:
@@ -98,11 +105,10 @@ class SearchState:
             self.bound = bound
 
     def tied(self, first: Found, second: Found) -> bool:
-        """Whether two solutions differ by no more than the tolerance."""
-        lead = abs(first.value - second.value)
-        if not self.precision.error:
-            return lead == 0
-        return self._advantage(first.solution, second.solution) == 0
+        """Whether two solutions are equally good or, off a grid, within the tolerance of each other."""
+        if self.precision.error and not self.precision.tolerance:
+            return self._advantage(first.solution, second.solution) == 0
+        return abs(first.value - second.value) <= self.precision.tolerance
 
     def _beats(self, candidate: Found, other: Found) -> bool:
         lead = candidate.value - other.value

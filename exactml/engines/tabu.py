@@ -10,6 +10,9 @@ from exactml.engines.state import SearchState
 from exactml.matrices import Floats, Mask
 
 _WORK_PER_ENTRY = 0.002  # of one move, for each vertex
+_BARRED = -1e30
+_LONGEST_BAR = 24  # in steps, of which a move has two
+_CALENDAR = 128
 _SLICE_ENTRIES = 20_000_000  # the most moves × vertices in one call
 
 
@@ -72,33 +75,43 @@ def _walk(
     """
     m = len(gain)
     k = 0
+    # Added to a vertex's score: 0 if it may be added (row 0) or dropped (row 1), and far below that if not.
+    handicap = np.full((2, m), _BARRED)
     for vertex in range(m):
         k += chosen[vertex]
-    movable_from = np.zeros(m, dtype=np.int64)
+        handicap[1 if chosen[vertex] else 0, vertex] = 0
+    released = np.full(_CALENDAR, -1)  # the vertex, if any, whose bar ends at each step
     lead = 0.0  # over the best set so far
     move = 0
     last_improvement = 0
     while move < most and move - last_improvement < patience:
         move += 1
-        for half in range(2):
-            adding = half == move % 2
-            direction = 1.0 if adding else -1.0
-            dice = luck[(2 * move + half) % len(luck)] + move // 7
-            pick = -1
-            top = -1e300
+        for step in range(2 * move, 2 * move + 2):
+            freed = released[step % _CALENDAR]
+            if freed >= 0:
+                handicap[1 if chosen[freed] else 0, freed] = 0
+                released[step % _CALENDAR] = -1
+            side = (step + move) % 2
+            direction = 1.0 - 2 * side
+            top = _BARRED
             for vertex in range(m):
-                score = direction * gain[vertex] - 1e300 * (chosen[vertex] == adding)
-                # Scores are integers: ties go to the last vertex before a random point.
-                if score >= top and movable_from[vertex] <= move and chosen[vertex] != adding:
-                    if score > top or vertex <= dice % m:
-                        pick = vertex
-                        top = score
-            if pick < 0:
+                score = direction * gain[vertex] + handicap[side, vertex]
+                top = score if score > top else top  # unlike max(), this is vectorised
+            if top < _BARRED / 2:
                 return move
+            # Scores are integers: ties go to the first vertex after a random point.
+            dice = luck[step % len(luck)] + move // 7 * 7919
+            pick = dice % m
+            while direction * gain[pick] + handicap[side, pick] < top - 0.5:
+                pick = pick + 1 if pick + 1 < m else 0
             lead += top
-            chosen[pick] = adding
-            room = k if adding else m - k
-            movable_from[pick] = move + 1 + dice // m % (1 + min(room // 2, 12))
+            chosen[pick] = side == 0
+            handicap[side, pick] = _BARRED
+            room = m - k if side else k
+            due = step + 2 + dice // m % (1 + min(room - 1, _LONGEST_BAR))
+            while released[due % _CALENDAR] >= 0:
+                due += 1
+            released[due % _CALENDAR] = pick
             for vertex in range(m):
                 gain[vertex] += direction * pair[pick, vertex]
         if lead > 0:
