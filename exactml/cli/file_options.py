@@ -40,6 +40,7 @@ _READING = {
     "weight": _text("--weight", "NAME", "The column, attribute or array that holds the weights, or 'none'."),
     "columns": _text("--columns", "A,B", "The two columns that hold an edge's ends, by name or number."),
     "header": _switch("--header/--no-header", "Whether a table's first row names its columns."),
+    "comments": _switch("--comments/--no-comments", "Whether lines that start with # or % are comments."),
     "sheet": _text("--sheet", "NAME", "The sheet of a workbook."),
     "symmetrize": _text("--symmetrize", "sum|mean|max", "Combine the several weights of one pair."),
     "diagonal": _switch("--diagonal", "Use the diagonal: as vertex weights, or as a model's observations."),

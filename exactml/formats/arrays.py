@@ -16,6 +16,7 @@ from exactml.formats.text import parsing, quoted
 from exactml.matrices import exact_floats
 
 _REAL = r"(?i:[+-]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?|nan|inf))"
+_BLANK_LINE = re.compile(r"\n(?=[ \t]*+\n)")
 _MARKET_VALUES = {"real": [_REAL], "double": [_REAL], "integer": [r"[+-]?\d++"], "pattern": []}
 
 
@@ -72,7 +73,7 @@ def read_matrix_market(source: Source) -> Contents:
     ):
         line = text.count("\n", 0, bad.end()) + 1
         raise InputError(f"line {line} is not an entry of a {field} matrix: {quoted(bad[1])}")
-    found = re.subn(r"\n[ \t]*+\S", "", text[sizes.end() - 1 :])[1]
+    found = text.count("\n", sizes.end()) - len(_BLANK_LINE.findall(text, sizes.end() - 1))
     if layout == "coordinate":
         check_count(source, stated, found, "entries")
         text = f"{text[: sizes.start()]}{n} {n} {found}\n{text[sizes.end() :]}"

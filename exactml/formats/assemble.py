@@ -21,12 +21,13 @@ SYMMETRIZE = "--symmetrize sum|mean|max"
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0+)?|[0-9]\.[0-9]{18}e\+0[0-9]")  # 7, 7.0, or numpy.savetxt's
 _WEIGHT_NAMES = ("weight", "weights")
 _IDENTIFIERS = ("id", "key", "index", "label", "name")
+_SCATTERED = 32  # with fewer edges than one in so many entries, they are mirrored one by one
 _TIMES = ("time", "timestamp", "date", "year")
 
 
 def tidy(name: str) -> str:
     """Remove the differences between two names that cannot be seen."""
-    return unicodedata.normalize("NFC", name.replace("\xa0", " ").strip().lstrip("\ufeff"))
+    return unicodedata.normalize("NFC", name.replace("\xa0", " ").strip().strip("\ufeff\u200b\0"))
 
 
 def typed_labels(names: Sequence[str]) -> list[Hashable]:
@@ -37,6 +38,17 @@ def typed_labels(names: Sequence[str]) -> list[Hashable]:
         if all(number == int(number) for number in numbers):
             return list(map(int, numbers))
     return list(map(unguarded, names))
+
+
+def note_lookalikes(source: Source, labels: Labels) -> None:
+    """Names stay as typed, but Bob and BOB may be one vertex typed in two ways."""
+    first: dict[str, str] = {}
+    for label in labels:
+        if isinstance(label, str):
+            key = " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
+            if first.setdefault(key, label) != label:
+                source.notes.append(f"similar names are separate vertices ({listed([first[key], label])})")
+                return
 
 
 def choose_weight(source: Source, candidates: Sequence[str], others: Sequence[str], noun: str) -> str | None:
@@ -92,8 +104,11 @@ def from_edges(
 
     if weights is not None and source.reading.weight == "none":
         source.notes.append("weights set aside")
-    given = np.ones(len(tails)) if weights is None or source.reading.weight == "none" else weights
-    places = np.minimum(tails, heads).astype(np.int32) * np.int32(n) + np.maximum(tails, heads)
+    given = (
+        np.broadcast_to(1.0, len(tails)) if weights is None or source.reading.weight == "none" else weights
+    )
+    places = np.multiply(np.minimum(tails, heads), n, dtype=np.intp)
+    places += np.maximum(tails, heads)
     if not source.reading.diagonal and (loops := tails == heads).any():
         if used := np.count_nonzero(given[loops]):
             source.notes.append(f"{counted(int(used), 'self-loop')} set aside")
@@ -132,7 +147,10 @@ def from_edges(
         source.notes.append(f"{counted(repeats, 'pair')} listed again, counted once")
     if directed:
         source.notes.append("directions set aside")
-    mirror(matrix)
+    if len(places) * _SCATTERED < n * n:
+        flat[places % n * n + places // n] = flat[places]
+    else:
+        mirror(matrix)
     return matrix
 
 
@@ -147,7 +165,7 @@ def from_matrix(source: Source, array: Any, labels: Sequence[Hashable] | None = 
         if np.nan_to_num(array.diagonal()).any():
             source.notes.append("diagonal set aside")
         np.fill_diagonal(array, 0)
-    array = _from_one_triangle(source, array)
+    array, mirrored = _from_one_triangle(source, array)
 
     def first_blank() -> str:
         row, column = np.unravel_index(np.isnan(array).argmax(), array.shape)
@@ -159,7 +177,7 @@ def from_matrix(source: Source, array: Any, labels: Sequence[Hashable] | None = 
     if gaps := (absent := np.isnan(array)).any():  # a pair is missing if neither of its places has it
         array = np.where(absent, array.T, array)
         array[absent := absent & absent.T] = 0
-    if how := source.reading.symmetrize:
+    if (how := source.reading.symmetrize) and not mirrored:
         array = array.astype(float)
         check_finite(array, names)
         array = np.maximum(array, array.T) if how == "max" else (array + array.T) / (1 + (how == "mean"))
@@ -178,18 +196,16 @@ def from_matrix(source: Source, array: Any, labels: Sequence[Hashable] | None = 
     return matrix
 
 
-def _from_one_triangle(source: Source, array: NDArray[Any]) -> NDArray[Any]:
-    """Mirror a matrix with one triangle all blank or all zero. Under --symmetrize, blanks are zeros."""
+def _from_one_triangle(source: Source, array: NDArray[Any]) -> tuple[NDArray[Any], bool]:
+    """Mirror a matrix with one triangle all blank or all zero. Under --symmetrize, a zero is a weight."""
     below = np.tri(len(array), k=-1, dtype=bool)
-    for empty in (np.isnan, np.logical_not):
+    for empty in (np.isnan,) if source.reading.symmetrize else (np.isnan, np.logical_not):
         filled = ~empty(array)
         lower, upper = (filled & below).any(), (filled & below.T).any()
         if lower != upper:
-            if source.reading.symmetrize:
-                return np.where(below.T if lower else below, 0, array)
             source.notes.append("one triangle, mirrored")
-            return np.where(below == lower, array, array.T)
-    return array
+            return np.where(below == lower, array, array.T), True
+    return array, False
 
 
 def _filled(source: Source, values: NDArray[Any], first: Callable[[], str]) -> NDArray[Any]:

@@ -17,6 +17,7 @@ from exactml.matrices import Floats
 
 _NAMES = {"kcluster": "k-cluster", "mdplib": "MDPLIB", "biqmac": "Biq Mac edge list"}
 _COUNT = re.compile(r"[0-9]{1,18}")
+_PEEK = 1 << 20  # bytes
 _AS_EDGES = ", and --format edges reads the header as an edge"
 
 
@@ -45,7 +46,7 @@ def read_counted(grid: Grid, name: str | None) -> Contents | None:
 
 def read_dimacs(source: Source) -> Contents:
     text = re.sub(r"\n[ \t]*c.*", "\n", "\n" + source.text)[1:]
-    grid = Grid(source, text, SPACES)
+    grid = Grid(source, text.encode(), SPACES)
     top, *below = grid.head
     if len(top.cells) != 4 or top.cells[0] != "p" or not all(map(_COUNT.fullmatch, top.cells[2:])):
         raise InputError(f"line {top.line} must be the problem line, as in 'p edge 5 4'")
@@ -131,7 +132,7 @@ def _may_be_header(grid: Grid, counts: list[int]) -> bool:
         return True
     numbers = [[int(cell) for cell in row[:2]] for row in rows if all(map(_COUNT.fullmatch, row[:2]))]
     return len(counts) == len(rows[0]) and (
-        counts[0] >= max(map(max, numbers)) or counts[-1] == grid.data.strip().count(b"\n", 0, 1 << 22)
+        counts[0] >= max(map(max, numbers)) or counts[-1] == grid.data[:_PEEK].strip().count(b"\n")
     )
 
 

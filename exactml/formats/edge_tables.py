@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from exactml.errors import InputError, check_size
-from exactml.formats.assemble import check_count, choose_weight, from_edges
+from exactml.formats.assemble import check_count, choose_weight, from_edges, note_lookalikes
 from exactml.formats.cells import is_blank, is_number, is_text, is_whole
 from exactml.formats.contents import Contents
 from exactml.formats.grid import SPACES, Body, Grid, Row
@@ -52,6 +52,7 @@ def read_edge_table(grid: Grid, rows: list[Row]) -> Contents:
         labels, tails, heads = declared, moved[tails], moved[heads]
     elif isinstance(low := labels[0], int) and labels[-1] != low + len(labels) - 1:
         source.notes.append("unused ids are not vertices")
+    note_lookalikes(source, labels)
     data = from_edges(source, labels, (tails, heads), weights, lambda edge: body.line(kept[edge]))
     return Contents(data, labels, "edge list")
 

@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from collections.abc import Hashable
 from numbers import Real
 from typing import Any
@@ -20,6 +21,7 @@ from exactml.matrices import exact_floats
 
 # Strings and comments come first in the pattern, so that nothing inside them is touched.
 _GML_REPAIRS = re.compile(r'"[^"]*"|#.*|(\bgraph\s*\[)|(?<=\s)([+-]?\d++)(?=[eE][+-]?\d)')
+_GML_NODE = re.compile(r"node\s*+\[\s*+id\s")
 
 
 def read_gml(source: Source) -> Contents:
@@ -27,13 +29,16 @@ def read_gml(source: Source) -> Contents:
         # networkx refuses a repeated edge outside a multigraph, and reads 1e-3 as 1 and an attribute e.
         return match[0] + (" multigraph 1 " if match[1] else ".0" if match[2] else "")
 
+    check_size(len(_GML_NODE.findall(source.text)))
     with parsing("GML"):
         graph = nx.parse_gml(_GML_REPAIRS.sub(repaired, source.text), label=None)
     return _from_graph(source, graph, "GML")
 
 
 def read_graphml(source: Source) -> Contents:
-    with parsing("GraphML"):
+    if "<!ENTITY" in source.text:
+        raise InputError("the file declares XML entities, which can expand without limit")
+    with parsing("GraphML"), warnings.catch_warnings(action="ignore"):
         tags = [element.tag.rpartition("}")[2] for element in ElementTree.fromstring(source.text).iter()]
         check_size(tags.count("node"))
         graph = nx.parse_graphml(source.text, force_multigraph=True)

@@ -14,15 +14,16 @@ import pandas as pd
 
 from exactml.errors import MAX_VERTICES, InputError, check_size
 from exactml.formats.assemble import tidy, typed_labels
-from exactml.formats.cells import BLANKS, decimal_mark, is_number, to_number
+from exactml.formats.cells import BLANKS, decimal_mark, is_number, is_text, to_number
+from exactml.formats.comments import Comment, without_comments
 from exactml.formats.source import Source
-from exactml.formats.text import parsing, quoted
-from exactml.matrices import Floats
+from exactml.formats.text import counted, parsing, quoted
+from exactml.matrices import Floats, exact_floats
 
 HEAD = 60  # rows looked at before the whole is parsed
 SPACES = " "  # as a delimiter: any run of spaces and tabs
+_MAX_SPELLINGS = 4 * MAX_VERTICES  # several may be one name, with spaces around it
 _MAX_LINE = 1 << 20  # four times a row of the largest matrix at full precision
-_COMMENT = re.compile(rb"^[ \t]*+(?:[#%]++(?:[ \t].*)?|```.*)$", re.MULTILINE)  # #python is a name
 _CONTENT = re.compile(rb"[^\s,;|]")
 
 
@@ -34,26 +35,55 @@ class Row(NamedTuple):
 
 
 class Grid:
-    def __init__(self, source: Source, text: str, delimiter: str | None = None) -> None:
+    def __init__(self, source: Source, data: bytes, delimiter: str | None = None) -> None:
         self.source = source
-        self.data = data = text.encode()
-        if (last := max(data.rfind(mark) for mark in (b"#", b"%", b"`"))) >= 0:
-            end = data.find(b"\n", last) + 1 or len(data)
-            self.data = _COMMENT.sub(b"", data[:end]) + memoryview(data)[end:]
+        self.data, comments, certain = without_comments(data, source.reading.comments)
         lines = [text[:2000] for text, _, _ in islice(self._lines(), HEAD)]
         self.delimiter = delimiter or _delimiter(lines)
-        with parsing("a table"):
-            rows = list(islice(self._rows(), HEAD + 1))
-        if not rows:
-            raise InputError("the file has no data")
+        rows = self._first_rows()
+        self.margin = self._cut_margin(rows)
+        if self.margin:
+            rows = self._first_rows()
         self.head, self.complete = rows[:HEAD], len(rows) <= HEAD
-        top = data[:4096].split(b"\n")[: rows[0].line - 1]
-        self.comments = [line.decode(errors="ignore").strip(" \t#%") for line in top if line.strip()]
+        self.comments = [text.strip(" \t#%") for text, line in comments if line < rows[0].line]
+        if not certain and self.delimiter != SPACES:
+            self._check_comments(comments)
+        if len(comments) > len(self.comments):
+            source.notes.append(f"{counted(len(comments) - len(self.comments), 'comment line')} skipped")
 
     def split(self, lines: Any) -> Any:
         if self.delimiter == SPACES:
             lines = (line.replace("\t", " ").lstrip(" ") for line in lines)
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+
+    def _first_rows(self) -> list[Row]:
+        with parsing("a table"):
+            rows = list(islice(self._rows(), HEAD + 1))
+        if not rows:
+            raise InputError("the file has no data")
+        return rows
+
+    def _cut_margin(self, rows: list[Row]) -> int:
+        """Remove and count the empty columns to the left of a column of names."""
+        margin = min(next(at for at, cell in enumerate(row.cells) if cell) for row in rows)
+        if not margin or not any(is_text(row.cells[margin]) for row in rows):
+            return 0
+        empty = b'(?:(?:"")?%s){%d}' % (re.escape(self.delimiter.encode()), margin)
+        if re.search(rb"(?m)^(?!%s|$)" % empty, self.data):
+            return 0
+        self.data = re.sub(rb"(?m)^" + empty, b"", self.data)
+        return margin
+
+    def _check_comments(self, comments: list[Comment]) -> None:
+        """Refuse a comment that has the shape of a row, unless it can be the header."""
+        for text, line in comments:
+            with parsing("a table"):
+                cells = next(self.split([text]))
+            if len(cells) == self.head[-1].width > 1 and (line > self.head[0].line or is_number(cells[-1])):
+                raise InputError(
+                    f"line {line} ({quoted(text)}) could be a comment or data; "
+                    "say which with --comments or --no-comments"
+                )
 
     def _lines(self) -> Iterator[tuple[str, int, int]]:
         """Each line that is not blank, with its number and its offset."""
@@ -94,13 +124,18 @@ class Body:
         self._settled = given or decimal_mark(sample)
         self._mark = self._settled or ("," if grid.delimiter == ";" else ".")
         width = max(width, *(row.width for row in rows), *(at + 1 for at in text))
-        # Names that are plain integers parse several times faster as numbers, and lose nothing by it.
+        # Names parse fastest as integers or categories, where pandas may make 007 into 7 and NA into a blank.
         numbered = all(cell.isdecimal() for row in rows for at in text for cell in row.cells[at : at + 1])
-        as_typed = not text or not numbered or _pads_numbers(grid.data, first.offset)
+        guess = (
+            {}
+            if numbered and not (text and _pads_numbers(grid.data, first.offset))
+            else dict.fromkeys(text, "category")
+        )
         with parsing("a table"):
-            frame = self._parsed(width, text, as_typed)
-            if not as_typed and any(frame[at].dtype.kind != "i" or frame[at].min() < 0 for at in text):
-                frame = self._parsed(width, text, as_typed=True)
+            frame = self._parsed(width, dtype=guess, na_values=BLANKS)
+            if not all(_intact(frame[at]) for at in text):
+                blanks = {at: [""] if at in text else BLANKS for at in range(frame.shape[1])}
+                frame = self._parsed(frame.shape[1], dtype=dict.fromkeys(text, object), na_values=blanks)
         self.frame = frame.dropna(how="all") if frame[0].hasnans else frame
         self.width = frame.shape[1]
 
@@ -120,40 +155,38 @@ class Body:
             if (filled := self.frame[column].notna().to_numpy()).any():
                 raise InputError(
                     f"line {self.line(row := int(filled.argmax()))} has more values than the table has "
-                    f"columns: {quoted(str(self.frame[column].iloc[row]))} is in column {column + 1}"
+                    f"columns: {quoted(str(self.frame[column].iloc[row]))} is in column {self._place(column)}"
                 )
 
     def names(self, columns: Sequence[int]) -> tuple[tuple[Hashable, ...], list[Any]]:
         """The distinct labels in order, and for each column its positions among them, -1 for a blank."""
-        codes, distinct = zip(*(_factorized(self.frame[at].to_numpy()) for at in columns), strict=True)
-        if (most := max(map(len, distinct))) > 4 * MAX_VERTICES:  # some may be one name, spelt several ways
-            check_size(most)
-        parts = [list(map(str, part.tolist())) for part in distinct]
-        names = [name for name in {name for part in parts for name in part} if tidy(name)]
+        coded = [_coded(self.frame[at]) for at in columns]
+        names = [name for name in {name for _, spelt in coded for name in spelt.values()} if tidy(name)]
         for name in names:
             if "\n" in name and self.grid.delimiter in name:
                 raise InputError(f"a quotation mark is not closed on its line, at {quoted(name)}")
         typed: dict[str, Any] = dict(zip(names, typed_labels(names), strict=True))
         position = {label: index for index, label in enumerate(sorted(set(typed.values())))}
         check_size(len(position))
-        tables = [[position.get(typed.get(name), -1) for name in part] for part in parts]
-        return tuple(position), [
-            np.array([*table, -1], dtype=np.int16).take(code)
-            for table, code in zip(tables, codes, strict=True)
-        ]
+        found = []
+        for codes, spelt in coded:
+            table = np.full(max(spelt, default=0) + 2, -1, dtype=np.int16)
+            table[list(spelt)] = [position.get(typed.get(name), -1) for name in spelt.values()]
+            found.append(table.take(codes))
+        return tuple(position), found
 
     def numbers(self, columns: Sequence[int], advice: str = "") -> Floats:
         """These columns as floats, with NaN for a blank."""
         part = self.frame[list(columns)]
         rough = [at for at, dtype in enumerate(part.dtypes) if dtype.kind not in "biuf"]
         if not rough:
-            return np.asarray(part.to_numpy(dtype=float))
+            return _exactly(part)
         cells = part.iloc[:, rough].to_numpy(dtype=object)
         is_text = np.frompyfunc(type, 1, 1)(cells) == np.array(str)
         codes, texts = pd.factorize(cells[is_text])
         values = np.empty(part.shape)
         smooth = np.setdiff1d(np.arange(part.shape[1]), rough)
-        values[:, smooth] = part.iloc[:, smooth].to_numpy(dtype=float)
+        values[:, smooth] = _exactly(part.iloc[:, smooth])
         with parsing("numbers"):
             values[:, rough] = parsed = np.where(is_text, 0.0, cells).astype(float)
         used = (np.isfinite(values) & (values != np.rint(values))).any()
@@ -164,31 +197,36 @@ class Body:
                 found.append(to_number(text, mark, self._mark))
             except InputError as error:
                 row, at = np.argwhere(is_text)[(codes == code).argmax()]
-                place = f"line {self.line(row)}, column {columns[rough[at]] + 1}"
+                place = f"line {self.line(row)}, column {self._place(columns[rough[at]])}"
                 raise InputError(f"{place}: {error}{'' if '--' in str(error) else advice}") from None
         parsed[is_text] = np.array(found)[codes]
         values[:, rough] = parsed
         return values
+
+    def _place(self, column: int) -> int:
+        return self.grid.margin + column + 1
 
     def _stream(self) -> io.BytesIO:
         stream = io.BytesIO(self.grid.data)
         stream.seek(self.first.offset)
         return stream
 
-    def _parsed(self, width: int, text: Sequence[int], as_typed: bool) -> Any:
+    def _parsed(self, width: int, **typing: Any) -> Any:
         try:
-            return self._read_csv(width, text, as_typed)
+            return self._read_csv(width, **typing)
         except pd.errors.ParserError as error:
             if "fields in line" not in str(error):
                 raise
-        widest = max(map(len, self.grid.split(io.TextIOWrapper(self._stream(), "utf-8"))))
-        return self._read_csv(widest, text, as_typed)
+        return self._read_csv(
+            max(map(len, self.grid.split(io.TextIOWrapper(self._stream(), "utf-8")))), **typing
+        )
 
-    def _read_csv(self, width: int, text: Sequence[int], as_typed: bool) -> Any:
+    def _read_csv(self, width: int, **typing: Any) -> Any:
         data, delimiter = self.grid.data, self.grid.delimiter
         if width > 2 * MAX_VERTICES:
             raise InputError(f"the table has {width:,} columns, and the limit is {MAX_VERTICES:,} vertices")
-        if width > 8 and data.count(b"\n") * width > 8 * len(data) + 1_000_000:  # short rows are padded
+        most = (8 * len(data) + 1_000_000) // width  # pandas pads short rows, which could fill the memory
+        if width > 8 and any(islice(self._stream(), most, None)):
             raise InputError(f"a row has {width:,} values, but most rows have far fewer")
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             return pd.read_csv(
@@ -197,17 +235,42 @@ class Body:
                 header=None,
                 names=range(width),
                 index_col=False,
-                dtype=dict.fromkeys(text, object) if as_typed else None,  # "category" would make 007 into 7
                 keep_default_na=False,
-                na_values={column: [""] if column in text else BLANKS for column in range(width)},
-                skipinitialspace=True,
+                skipinitialspace=b" " in data,
                 decimal="." if delimiter == "," else self._mark,
+                **typing,
             )
 
 
-def _factorized(column: Any) -> tuple[Any, Any]:
-    """The distinct values, and each cell's position among them, -1 for a blank."""
-    return pd.factorize(column)
+def _intact(names: Any) -> bool:
+    """Whether a column parsed as integers or categories still tells how each name was typed."""
+    if names.dtype == "category":
+        return not names.hasnans and pd.api.types.is_string_dtype(names.cat.categories)
+    return bool(names.dtype.kind == "i" and names.to_numpy().min() >= 0)
+
+
+def _coded(names: Any) -> tuple[Any, dict[int, str]]:
+    """A code for each cell, -1 for a blank, and the name that each code stands for."""
+    if names.dtype == "category":
+        codes, distinct = names.array.codes, names.array.categories
+    elif names.dtype.kind == "i" and (largest := (codes := names.to_numpy()).max()) <= _MAX_SPELLINGS:
+        used = np.zeros(largest + 1, dtype=bool)  # small ids are their own codes, which spares hashing
+        used[codes] = True
+        return codes, {code: str(code) for code in np.flatnonzero(used).tolist()}
+    else:
+        codes, distinct = pd.factorize(names)
+    if len(distinct) > _MAX_SPELLINGS:
+        check_size(len(distinct))
+    return codes, dict(enumerate(map(str, distinct.tolist())))
+
+
+def _exactly(part: Any) -> Floats:
+    """Numeric columns as floats, refusing an integer that a float would round."""
+    values = part.to_numpy(dtype=float)
+    for at, dtype in enumerate(part.dtypes):
+        if dtype.kind in "iu" and max(values[:, at].max(), -values[:, at].min()) >= 2**53:
+            exact_floats(part.iloc[:, at].to_numpy(), "weights")
+    return np.asarray(values)
 
 
 def _pads_numbers(data: bytes, start: int, block: int = 1 << 17) -> bool:

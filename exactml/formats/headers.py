@@ -37,7 +37,7 @@ def recurs(cells: Sequence[str], rows: Sequence[Row]) -> bool:
 def below_titles(grid: Grid) -> list[Row]:
     """The first rows of the table itself, from its header if it has one."""
     rows = grid.head
-    start = _named_header(rows)
+    start = 1 if _states_size(rows) else _named_header(rows)
     if start is None:
         start = max(_titles(grid), _wordy_header(rows))
     skip(grid, rows[:start])
@@ -56,6 +56,11 @@ def _find(
     keys = [filler.sub("", cell.casefold()) for cell in cells[:50]]
     found = ((keys.index(one), keys.index(two)) for one, two in pairs if one in keys and two in keys)
     return next(found, None)
+
+
+def _states_size(rows: list[Row]) -> bool:
+    """Whether the first row is only the n of a matrix, with rows too long to be edges."""
+    return len(rows) > 1 and (n := len(rows[1].cells)) > 4 and rows[0].cells == [str(n)]
 
 
 def _named_header(rows: list[Row]) -> int | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -29,11 +30,11 @@ def labelled_layout(grid: Grid) -> Layout | None:
     said = grid.source.reading.header
     for index, top in enumerate(grid.head[: 0 if said is False else PREAMBLE]):
         below = grid.head[index + 1 :]
-        firsts = {tidy(row.cells[0]) for row in below}
-        names = top.cells if top.cells[0] and tidy(top.cells[0]) in firsts else top.cells[1:]
+        firsts = {_folded(row.cells[0]) for row in below}
+        names = top.cells if top.cells[0] and _folded(top.cells[0]) in firsts else top.cells[1:]
         widest = max((len(row.cells) for row in below), default=0)
         if (
-            2 * len(firsts & {*map(tidy, names)}) <= max(len(below), 2)
+            2 * len(firsts & {*map(_folded, names)}) <= max(len(below), 2)
             or not _numeric(below, 1)
             or (names is top.cells and widest < len(names) + (len(names) < HEAD - PREAMBLE))
         ):
@@ -58,7 +59,7 @@ def plain_layout(grid: Grid, rows: list[Row]) -> Layout | None:
     if not forced and (named_ends(top) or reading.columns or reading.weight not in (None, "none")):
         return None
     names = top if top[0] else top[1:]
-    numbering = _counts_up(names) and len(names) > 1 and _row_count(grid, rows) == len(names) + 1
+    numbering = _counts_up(names) and len(names) > 2 and _has_rows(grid, rows, len(names) + 1)
     wordy = 2 * sum(map(is_text, top[:50])) > len(top[:50]) > 1
     header = (wordy or numbering) if reading.header is None else reading.header
     if not (below := rows[header:]):
@@ -119,6 +120,10 @@ def read_matrix_table(grid: Grid, layout: Layout) -> Contents:
     return Contents(from_matrix(grid.source, values, labels), tuple(labels), "matrix")
 
 
+def _folded(name: object) -> str:
+    return tidy(str(name)).casefold()
+
+
 def _numeric(rows: list[Row], start: int) -> bool:
     cells = [cell for row in rows[:10] for cell in row.cells[start : start + 20]]
     return 3 * sum(map(is_text, cells)) < len(cells)
@@ -128,8 +133,9 @@ def _counts_up(names: Sequence[str]) -> bool:
     return any(all(name == str(at) for at, name in enumerate(names, start)) for start in (0, 1))
 
 
-def _row_count(grid: Grid, rows: list[Row]) -> int:
-    return len(rows) if grid.complete else sum(1 for _ in re.finditer(rb"\S.*", grid.data[rows[0].offset :]))
+def _has_rows(grid: Grid, rows: list[Row], count: int) -> bool:
+    lines = re.compile(rb"\S.*").finditer(grid.data, rows[0].offset)
+    return len(rows if grid.complete else list(islice(lines, count + 1))) == count
 
 
 def _in_row_order(values: Floats, labels: Sequence[Hashable], columns: list[str]) -> Floats:
@@ -139,6 +145,9 @@ def _in_row_order(values: Floats, labels: Sequence[Hashable], columns: list[str]
     position = {name: at for at, name in enumerate(names)}
     if position.keys() == {*labels}:
         return values[:, [position[label] for label in labels]]
+    folded = {_folded(name): at for at, name in enumerate(names)}
+    if len(folded) == len(labels) and folded.keys() == {*map(_folded, labels)}:
+        return values[:, [folded[_folded(label)] for label in labels]]
     unnamed = position.keys().isdisjoint(labels) and _counts_up([name.lstrip("VX") for name in columns])
     if unnamed or columns == [f"X{label}" for label in labels]:  # as R and pandas fill a header in
         return values

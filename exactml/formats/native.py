@@ -1,4 +1,4 @@
-"""The instance format, as JSON and as .npz. docs/instance-format.md is its specification."""
+"""The instance format, as JSON and as .npz. docs/files.md is its specification."""
 
 import io
 import json
@@ -156,6 +156,8 @@ def _document(source: Source, text: str | bytes) -> _Document:
             f"{VERSION}; upgrade exactml"
         )
     document = _decoded(text, _Document)
+    if source.reading.weight is not None:
+        raise InputError("an instance file has one set of weights, so --weight does not apply")
     if document.model:  # it is for the model to say whether the diagonal counts and pairs may be missing
         source.reading = replace(
             source.reading, diagonal=bool(document.model.get("diagonal")), blank="missing"

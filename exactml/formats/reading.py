@@ -1,5 +1,6 @@
 """What a user can say about a file that the file does not say itself."""
 
+import codecs
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ class Reading:
     weight: str | None = None  # the column, attribute or array that holds the weights, or "none"
     columns: Sequence[str] | None = None  # the two columns that hold an edge's ends
     header: bool | None = None  # whether a table's first row names its columns
+    comments: bool | None = None  # whether a table's lines that start with # or % are comments
     sheet: str | None = None
     symmetrize: str | None = None  # how to combine the several weights of one pair
     diagonal: bool = False  # keep the diagonal, as vertex weights or as a model's observations
@@ -38,6 +40,10 @@ class Reading:
         if self.columns is not None and len(self.columns) != 2:
             raise InputError("columns must name two columns, as in source,target")
         self.blank_value()
+        try:
+            vars(self).update(encoding=self.encoding and codecs.lookup(self.encoding).name)
+        except LookupError:
+            raise InputError(f"there is no encoding called {self.encoding!r}") from None
 
     def blank_value(self) -> float | None:
         """What to put in place of a blank weight: NaN if it is missing, None if it is an error."""

@@ -7,8 +7,6 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import IO
 
-import chardet
-
 from exactml.errors import InputError
 from exactml.formats.reading import Reading
 from exactml.formats.text import parsing
@@ -16,8 +14,6 @@ from exactml.formats.text import parsing
 MAX_FILE_BYTES = 2 << 30
 MAX_EXPANDED_BYTES = 512 << 20  # one triangle of the largest matrix takes 400 MB
 _CHUNK = 1 << 24
-# One code page only: given several, chardet often takes a few Western names for another alphabet.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def suffix_of(name: str) -> str:
@@ -55,17 +51,23 @@ class Source:
     @cached_property
     def text(self) -> str:
         """The content as text, with \\n ending every line."""
-        encoding = (
-            self.reading.encoding
-            or chardet.detect(self.data, max_bytes=len(self.data), include_encodings=_ENCODINGS)["encoding"]
-        )
-        if encoding is None:
-            raise InputError("the file is not text, or holds control characters; --encoding reads it as text")
-        if not encoding.lower().startswith(("utf", "ascii")):
-            self.notes.append(f"{encoding} text")
-        with parsing(f"{encoding} text"):
-            text = self.data.decode(encoding).removeprefix("\ufeff")
+        from bs4.dammit import UnicodeDammit
+
+        # No code page is guessed from the letters: that takes a few Western names for another alphabet.
+        encodings = [self.reading.encoding] if self.reading.encoding else ["utf-8", "cp1252"]
+        decoded = UnicodeDammit(self.data, user_encodings=[*encodings, "latin-1"])
+        text, encoding = decoded.unicode_markup or "", decoded.original_encoding or ""
+        if (encoding not in encodings and not encoding.startswith("utf")) or "\0" in text:
+            raise InputError(f"the file is not {' or '.join(encodings)} text; --encoding NAME reads another")
+        if not encoding.startswith("utf"):
+            self.notes.append(f"read as {encoding} text")
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+    @property
+    def utf8(self) -> bytes:
+        """`text` for the parsers that take bytes. Most large files are that already, and need no copy."""
+        same = self.text.isascii() and len(self.text) == len(self.data) and b"\r" not in self.data
+        return self.data if same else self.text.encode()
 
     @cached_property
     def archive(self) -> zipfile.ZipFile:

@@ -16,9 +16,9 @@ from exactml.formats.spreadsheets import sheet_text
 def read_table(source: Source) -> Contents:
     reading = source.reading
     if source.zipped or reading.format == "xlsx":
-        grid, form = Grid(source, sheet_text(source), "\t"), "xlsx"
+        grid, form = Grid(source, sheet_text(source).encode(), "\t"), "xlsx"
     else:
-        grid = Grid(source, source.text, "\t" if reading.format == "tsv" else None)
+        grid = Grid(source, source.utf8, "\t" if reading.format == "tsv" else None)
         form = {SPACES: "text", "\t": "TSV"}.get(grid.delimiter, "CSV")
     benchmark = reading.format if reading.format in ("kcluster", "mdplib", "biqmac") else None
     undecided = reading.format is None and reading.header is None and form in ("text", "TSV")

@@ -126,7 +126,7 @@ def _metis(contents: Contents, _: str) -> bytes:
 def _dimacs(contents: Contents, _: str) -> bytes:
     edges = _edges(contents, 1)
     if any(weight != 1 for _, _, weight in edges):
-        raise InputError("DIMACS holds no weights; --weight none drops them")
+        raise InputError("DIMACS holds no weights; choose a format that does, such as .mtx")
     return _lines([("p edge", len(contents.labels), len(edges)), *(("e", *edge[:2]) for edge in edges)])
 
 
