@@ -34,7 +34,7 @@ _FLAGS: dict[str, tuple[type, str]] = {
     "diagonal": (bool, "Hidden community: each vertex has an observation of its own, on the diagonal."),
     "missing": (
         float,
-        "The share of pairs that are not observed, which NaN marks. No estimate depends on it.",
+        "The share of pairs that are not observed, which NaN marks. The MLE does not depend on it.",
     ),
 }
 

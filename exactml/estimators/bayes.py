@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from exactml.errors import InputError, check_size
-from exactml.estimators.evidence import Estimate, Evidence
+from exactml.estimators.evidence import Estimate, Evidence, checked_model
 from exactml.estimators.fast import top_eigenvector
 from exactml.matrices import Floats
 from exactml.models import HiddenCommunity, Model
@@ -53,6 +53,7 @@ def posterior(
     `reference` is for two communities. It defaults to the vertex whose side the top eigenvector is surest of,
     since marginals relative to a doubtful vertex are all near 1/2.
     """
+    _count_sets(checked_model(model), max_sets)  # before the data are read
     return _posterior(Evidence.of(model, data), reference, max_sets)
 
 

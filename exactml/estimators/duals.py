@@ -1,4 +1,4 @@
-"""Dual certificates that a candidate is the one optimum of a relaxation: Lemmas 14 and 28 of Pandey and Kulkarni.
+"""Certificates that a candidate is a relaxation's one optimum: Lemmas 14 and 28 of Pandey and Kulkarni.
 
 For every feasible X, ⟨L, xxᵀ⟩ - ⟨L, X⟩ ≥ ⟨S, X⟩. If S ⪰ 0 and x spans its null space, then that is positive
 for each X but xxᵀ. Every other set is such an X, so the candidate is also the one MLE.
@@ -59,9 +59,10 @@ def sides_certificate(objective: Floats, signs: Floats) -> Certificate | None:
     for _ in range(_MOST_TRIALS):
         trial = replace(plain, d=margins + t * signs)
         trial = replace(trial, lam=-t / excess) if excess else replace(trial, u=zeros - t * signs / n)
-        lead, v = _second_eigenpair(trial)
-        if lead > 0:
+        if _positive_definite(matrix := _deflated(trial)):
             return trial
+        values, vectors = np.linalg.eigh(matrix)
+        lead, v = min(values[0], 0.0), vectors[:, 0]
         slope = signs @ v**2 - (v.sum() ** 2 / excess if excess else 2 * v.sum() * (signs @ v) / n)
         if slope == 0:
             break
@@ -101,15 +102,21 @@ def community_certificate(objective: Floats, x: Floats, prices: Floats | None = 
         eta=least - lam * k,
         lam=lam,
     )
-    return found if _second_eigenpair(found)[0] > 0 else None
+    return found if _positive_definite(_deflated(found)) else None
 
 
-def _second_eigenpair(trial: Certificate) -> tuple[float, Floats]:
-    """The least eigenvalue of S apart from that of x, less all that rounding could add; and its vector."""
-    from scipy.linalg import eigh
-
+def _deflated(trial: Certificate) -> Floats:
+    """S with the eigenvalue of x raised out of the way, and the rest lowered by all that rounding can add."""
     matrix, x = trial.S, trial.x
     size = float(np.linalg.norm(matrix) + np.linalg.norm(trial.L)) or 1.0
     matrix += np.outer(x, x * (2 * size / (x @ x)))
-    values, vectors = eigh(matrix, subset_by_index=(0, 0), overwrite_a=True, check_finite=False)
-    return float(values[0] - 16 * len(x) * np.finfo(float).eps * size), vectors[:, 0]
+    matrix.flat[:: len(x) + 1] -= 16 * len(x) * np.finfo(float).eps * size
+    return matrix
+
+
+def _positive_definite(matrix: Floats) -> bool:
+    try:
+        np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        return False
+    return True

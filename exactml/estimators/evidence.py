@@ -1,7 +1,7 @@
 """What every estimator is given, and what it gives back."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,6 +15,12 @@ from exactml.problem import Bisection, Problem, Subset
 from exactml.result import Status
 
 _DECISIVE = 100.0  # a log-likelihood ratio this large says as much as an infinite one
+
+
+def checked_model(model: object) -> Model:
+    if not isinstance(model, Model):
+        raise InputError(f"model must be a HiddenCommunity or TwoCommunities, got {type(model).__name__}")
+    return model
 
 
 @dataclass(frozen=True)
@@ -44,12 +50,15 @@ class Evidence:
     @classmethod
     def of(cls, model: Model, data: Any) -> "Evidence":
         """`data` is anything that `model.instance` takes, or an instance."""
-        if not isinstance(model, Model):
-            raise InputError(f"model must be a HiddenCommunity or TwoCommunities, got {type(model).__name__}")
+        model = checked_model(model)
         if not isinstance(data, Instance):
             data = model.instance(data)
-        elif data.model != model:
-            data = model.instance(data.data, labels=data.problem.labels)
+        elif data.model != model or data.problem.include or data.problem.exclude:
+            given, data = data, model.instance(data.data, labels=data.problem.labels)
+            # A model includes vertices of its own accord, where L is infinite.
+            own = given.model.problem(given.data, labels=given.problem.labels).include if given.model else ()
+            if given.problem.exclude or given.problem.include != own:
+                raise InputError("estimators take no include or exclude; pass the instance's data instead")
         return cls(data.model or model, Instance(data.data, data.problem, data.model))
 
     @property
@@ -98,6 +107,12 @@ class Evidence:
         if not self.model.diagonal:
             np.fill_diagonal(matrix, 0.0)
         return matrix
+
+    def candidate(self, members: Iterable[Hashable], name: str) -> Mask:
+        """Mark a set of the right size, whether or not the data allow it."""
+        problem = self.problem
+        free = Subset(problem.weights, problem.k, labels=problem.labels) if problem.include else problem
+        return free.feasible_mask(members, name)
 
     def indicator(self, members: Mask) -> Floats:
         """ξ, which is 1 or 0, for a hidden community; σ, which is 1 or -1, for two."""

@@ -90,7 +90,7 @@ def local_search(
     if start is None:
         starts = [problem.mask(method(evidence, rng).members) for method in (spectral, degree)]
     else:
-        starts = [problem.feasible_mask(start, "start")]
+        starts = [evidence.candidate(start, "start")]
     selection = Normalised(problem).whole
     ends = (improved(selection, members, _PATIENCE, rng) for members in starts)
     return evidence.estimate(max(ends, key=selection.value))

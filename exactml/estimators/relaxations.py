@@ -101,22 +101,17 @@ def community_brackets(objective: Floats, k: int) -> Iterator[Bracket]:
 
         solution, _ = _onto_polytope(point.astype(float), k, 0.0)
         # Mixing in the centre, whose eigenvalues are all `room` or more, cancels a negative eigenvalue.
-        deficit, room = max(0.0, -eigenvalue(solution, 0)), centre[0, 0] - centre[0, 1]
+        deficit, room = max(0.0, -np.linalg.eigvalsh(solution)[0]), centre[0, 0] - centre[0, 1]
         feasible = (room * solution + deficit * centre) / (room + deficit)
         slack = spread * dual.astype(float)
         prices = objective - slack
-        bound = k * eigenvalue(slack, n - 1) + k * (k - 1) * prices.max(where=pairs, initial=-np.inf)
+        bound = k * np.linalg.eigvalsh(slack)[-1] + k * (k - 1) * prices.max(where=pairs, initial=-np.inf)
         bound += np.sort(prices.diagonal())[-k:].sum()
         yield Bracket(float(np.vdot(objective, feasible)), float(bound), solution, prices)
 
 
-def eigenvalue(matrix: Floats, place: int) -> float:
-    """The eigenvalue at this place, counting from the least."""
-    return float(linalg.eigvalsh(matrix, subset_by_index=(place, place), check_finite=False)[0])
-
-
 def _standardised(objective: Floats) -> tuple[Floats, float, float]:
-    """(L - mean) / spread, the mean and the spread. Both programs fix the sum of Z's off-diagonal entries."""
+    """(L - mean) / spread, the mean and the spread. Both programs fix the sum off the diagonal."""
     n = len(objective)
     mean = float(objective.sum() - objective.trace()) / (n * (n - 1))
     centred = objective - mean

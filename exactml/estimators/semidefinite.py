@@ -19,14 +19,15 @@ from exactml.models.distributions import real_number
 if TYPE_CHECKING:
     from exactml.estimators.relaxations import Bracket
 
-MAX_N = 3_000  # a step costs n³: about three seconds at this size
-_ITERATIONS = 200
+MAX_N = 3_000  # each step for a hidden community is a full eigendecomposition
+# By default. A low-rank step for two communities is far cheaper than one for a hidden community.
+_SIDES_ITERATIONS, _COMMUNITY_ITERATIONS = 2000, 200
 _ROUNDING = 1e-9  # of a value, as a share of the sum of its terms' sizes
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """ "certified": the candidate is the one MLE. "refuted": it is no MLE. "undecided": it may be either."""
+    """A certified candidate is the one MLE, a refuted one is no MLE, and an undecided one may be either."""
 
     status: Literal["certified", "refuted", "undecided"]
     certificate: Certificate | None = None
@@ -34,7 +35,7 @@ class Verdict:
 
 
 def sdp(
-    evidence: Evidence, rng: np.random.Generator, *, tolerance: float = 1e-3, iterations: int = _ITERATIONS
+    evidence: Evidence, rng: np.random.Generator, *, tolerance: float = 1e-3, iterations: int | None = None
 ) -> Estimate:
     """Solve the relaxation, and take the k largest entries of its solution's top eigenvector.
 
@@ -42,9 +43,10 @@ def sdp(
     bound's lead over a random set; or after `iterations`.
     """
     tolerance = real_number("tolerance", tolerance, 0, 1)
+    brackets = _brackets(evidence, rng, iterations)
     value, bound, chance = -math.inf, math.inf, _random_worth(evidence)
     loose: set[bytes] = set()  # the roundings that are known not to be the one optimum
-    for bracket in _brackets(evidence, rng, iterations):
+    for bracket in brackets:
         members = evidence.either_sign(top_eigenvector(bracket.solution, rng))
         members = evidence.instance.oriented(members)
         worth = evidence.worth(members)
@@ -65,7 +67,7 @@ def sdp(
 
 
 def certify(
-    model: Model, data: Any, members: Iterable[Hashable], *, iterations: int = _ITERATIONS
+    model: Model, data: Any, members: Iterable[Hashable], *, iterations: int | None = None
 ) -> Verdict:
     """Prove that a candidate is the one MLE, or refute it with a swap, in polynomial time.
 
@@ -74,7 +76,8 @@ def certify(
     """
     evidence = Evidence.of(model, data)
     problem = evidence.problem
-    candidate = problem.feasible_mask(listed := list(members) if isinstance(members, Iterator) else members)
+    listed = list(members) if isinstance(members, Iterator) else members
+    candidate = evidence.candidate(listed, "members")
     gain, leaving, joining = _best_swap(evidence, candidate)
     if gain > 0:
         if not problem.mask(listed)[leaving]:  # the candidate named the other side
@@ -93,13 +96,15 @@ def certify(
     return Verdict("certified", found) if found else Verdict("undecided")
 
 
-def _brackets(evidence: Evidence, rng: np.random.Generator, iterations: int) -> Iterator["Bracket"]:
+def _brackets(evidence: Evidence, rng: np.random.Generator, iterations: int | None) -> Iterator["Bracket"]:
     from exactml.estimators.relaxations import STRIDE, community_brackets, sides_brackets
 
     if evidence.model.n > MAX_N:
         raise InputError(
             f"the semidefinite programs take at most {MAX_N:,} vertices, got {evidence.model.n:,}"
         )
+    if iterations is None:
+        iterations = _COMMUNITY_ITERATIONS if evidence.hidden else _SIDES_ITERATIONS
     rounds = math.ceil(whole_number("iterations", iterations, 1, 10**9) / STRIDE)
     if evidence.hidden:
         return islice(community_brackets(evidence.objective, evidence.model.k), rounds)

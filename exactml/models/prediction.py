@@ -28,11 +28,11 @@ class OneSwap(NamedTuple):
 
 
 class _Draws(NamedTuple):
-    """`count` independent draws. Their masses fall short of 1 by the chance of a decisive one."""
+    """`times` independent draws. Their masses fall short of 1 by the chance of a decisive one."""
 
     values: Floats
     log_masses: Floats
-    count: int
+    times: int
 
 
 def one_swap(model: Model) -> OneSwap | None:
@@ -48,7 +48,7 @@ def one_swap(model: Model) -> OneSwap | None:
 
     def margin(own: int, other: int) -> list[_Draws]:
         parts = _Draws(levels, log_p[matters], own), _Draws(-levels, log_q[matters], other)
-        return [part for part in parts if part.count]
+        return [part for part in parts if part.times]
 
     k, rest = model.k, model.n - model.k
     if isinstance(model, HiddenCommunity):

@@ -29,7 +29,7 @@ class Model(ABC):
     """Each pair of the n vertices has one observation, from P (`inside`) or from Q (`outside`).
 
     `missing` is the chance that an observation is absent. If it is above 0, NaN in the data marks an absent
-    one; a masked array marks them whatever it is. It affects samples and thresholds, but no estimate.
+    one; a masked array marks them whatever it is. It affects samples and thresholds, but not the MLE.
     """
 
     structure: ClassVar[str]  # its name in files
