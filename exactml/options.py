@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from exactml.errors import InputError
-from exactml.formats import Contents, load
+from exactml.formats import Contents, Reading, load
 from exactml.formats.answers import Answer
 from exactml.formats.assemble import tidy
 from exactml.formats.output import PathLike
@@ -31,9 +31,9 @@ class Options:
     reading: Mapping[str, Any] = field(default_factory=dict)  # the fields of `Reading`
 
     def __post_init__(self) -> None:
-        if self.model in (None, "none") and (
-            stray := [key for key in self.model_options if key != "diagonal"]
-        ):
+        Reading(**self.reading)  # refuses a bad option before any file is read
+        stray = [key for key in self.model_options if key != "diagonal"]
+        if stray and self.model in (None, "none"):
             raise InputError(f"--{stray[0].replace('_', '-')} describes a model, so it needs --model NAME")
 
     def contents(self, file: PathLike | bytes, name: str = "") -> Contents:

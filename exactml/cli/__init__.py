@@ -23,6 +23,9 @@ class _Commands(TyperGroup):
         except InputError as error:
             complain(error)
             raise typer.Exit(Exit.BAD_INPUT) from None
+        except MemoryError:
+            complain("there is not enough memory for this problem")
+            raise typer.Exit(Exit.BAD_INPUT) from None
         except KeyboardInterrupt:
             raise typer.Exit(Exit.INTERRUPTED) from None
 

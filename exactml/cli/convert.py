@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from exactml.cli.file_options import with_file_options
-from exactml.cli.terminal import say
+from exactml.cli.terminal import say, shown
 
 if TYPE_CHECKING:
     from exactml.options import Options
@@ -30,13 +30,13 @@ def convert(
 
     if target != "-":
         check_output(target, keep=[source])
-    with naming(source):
+    with naming(shown(source)):
         contents = options.contents(source)
         if contents.k is not None:
             contents.instance()  # a problem is saved only if it can be solved
-    say(f"{source}: {contents.summary()}", err=target == "-")
+    say(f"{shown(source)}: {contents.summary()}", err=target == "-")
     lost = write(contents, target, format=to)
-    say(
-        f"Wrote {target}" + (f", which has no place for the {', '.join(lost)}." if lost else "."),
-        target == "-",
-    )
+    if lost:
+        say(f"That format has no place for the {', '.join(lost)}.", err=target == "-")
+    if target != "-":
+        say(f"Wrote {target}.")

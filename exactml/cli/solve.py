@@ -1,17 +1,19 @@
 """`exactml solve`: prove the optimum of each file."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from exactml.cli.file_options import with_file_options
-from exactml.cli.terminal import Exit, complain, live_progress, say, stop_on_interrupt
+from exactml.cli.terminal import Exit, complain, live_progress, say, shown, stop_on_interrupt
 from exactml.errors import InputError
 
 if TYPE_CHECKING:
     from exactml.formats.answers import Answer
     from exactml.options import Options
+
+Engine = Literal["auto", "bnb", "cpsat", "brute"]
 
 _FILES = "Instances, graphs or matrices; - is standard input."
 _OUTPUT = "Save the results: a row for each vertex as .csv, .tsv or .xlsx, and otherwise as JSON."
@@ -20,13 +22,13 @@ _TOP = "List the N best solutions, and say whether the optimum is unique."
 
 @with_file_options
 def solve(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help=_FILES)],
-    engine: Annotated[str, typer.Option(metavar="auto|bnb|cpsat|brute", help="What proves it.")] = "auto",
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help=_FILES)],
+    engine: Annotated[Engine, typer.Option(help="What proves it.")] = "auto",
     presolve: Annotated[bool, typer.Option(help="Fix vertices before the search.")] = True,
     local_search: Annotated[bool, typer.Option(help="Use heuristics to find good answers early.")] = True,
-    time_limit: Annotated[float | None, typer.Option(metavar="SECONDS", help="For each file.")] = None,
-    threads: Annotated[int | None, typer.Option(metavar="N", help="The most threads to use.")] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Seeds the heuristics.")] = 0,
+    time_limit: Annotated[float | None, typer.Option(metavar="SECONDS", min=0, help="For each file.")] = None,
+    threads: Annotated[int | None, typer.Option(metavar="N", min=1, help="The most threads to use.")] = None,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Seeds the heuristics.")] = 0,
     top: Annotated[int | None, typer.Option(metavar="N", min=1, help=_TOP)] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each file.")] = False,
     output: Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT)] = None,
@@ -48,7 +50,7 @@ def solve(
     try:
         for file in files:
             try:
-                with naming("standard input" if file == "-" else file):
+                with naming(shown(file)):
                     if _solve_file(file, options, solving, as_json, plot, answers):
                         raise typer.Exit(Exit.INTERRUPTED)
             except InputError as error:
@@ -90,7 +92,7 @@ def _solve_file(
     contents = options.contents(file)
     instance = contents.instance()
     if not as_json:
-        say(f"{file}: {contents.summary()}")
+        say(f"{shown(file)}: {contents.summary()}")
     notes = contents.notes
     del contents  # its matrix is as large as the problem's
     with stop_on_interrupt() as stop, live_progress(partial(progress_line, instance.problem)) as on_progress:
@@ -98,7 +100,7 @@ def _solve_file(
     if as_json:
         typer.echo(found.to_json())
         if notes:
-            say(f"{file}: {'; '.join(notes)}", err=True)
+            say(f"{shown(file)}: {'; '.join(notes)}", err=True)
     else:
         for line in report(instance, found):
             say(f"  {line}")

@@ -32,6 +32,10 @@ def say(line: object, err: bool = False) -> None:
     typer.echo(printable(line), err=err)
 
 
+def shown(file: str) -> str:
+    return "standard input" if file == "-" else file
+
+
 def complain(error: object) -> None:
     say(f"error: {error}", err=True)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from exactml.formats.output import PathLike, write_bytes
 from exactml.formats.source import suffix_of
-from exactml.formats.spreadsheets import TABLES, as_table
+from exactml.formats.spreadsheets import TABLES, as_table, label_cells
 from exactml.matrices import Labels
 from exactml.result import Ranking, Result
 
@@ -48,10 +48,9 @@ def write_answers(answers: Sequence[Answer], path: PathLike) -> None:
     rows: list[Sequence[Any]] = [("file", "status", "rank", "objective", "vertex", "member")]
     for answer in answers:
         solutions: Any = answer.ranking or [answer.result]
+        cells = list(zip(answer.labels, label_cells(answer.labels), strict=True))
         for rank, solution in enumerate(solutions, 1):
-            shared, members = (
-                (answer.file, answer.result.status, rank, solution.objective),
-                {*solution.members},
-            )
-            rows += [(*shared, label, int(label in members)) for label in answer.labels]
+            shared = answer.file, answer.result.status, rank, solution.objective
+            members = set(solution.members)
+            rows += [(*shared, cell, int(label in members)) for label, cell in cells]
     write_bytes(path, as_table(rows, form))

@@ -64,9 +64,9 @@ def read_dimacs(source: Source) -> Contents:
                 values[:, 2] = 1
             values[is_vertex] = values[is_vertex][:, [0, 0, 1]]
     contents = _numbered(source, n, values, body, "DIMACS")
-    if m != found:  # some files list each edge twice and count it once, and some do the reverse
+    if m != found:  # some files list each edge twice and count it once
         pairs = len(np.unique(np.sort(values[values[:, 0] != values[:, 1], :2]), axis=0))
-        check_count(source, m, m if m in (pairs, 2 * pairs) else found, "edges")
+        check_count(source, m, m if m == pairs else found, "edges")
     return contents
 
 
@@ -144,7 +144,7 @@ def _recognised(grid: Grid, counts: list[int], values: Floats) -> str | None:
         return "mdplib" if diverse and last <= n else "biqmac"
     # The row has the shape of an edge. As a header it must cover the ids, or count the rows and stand out.
     covers, tallies = n >= np.nanmax(ids) and (len(counts) == 2 or counts[1] <= n), last == len(values)
-    usual = n if len(counts) == 2 else 3 * np.nanmax(np.abs(values[:, 2]))
+    usual = n if len(counts) == 2 else 3 * np.fmax.reduce(np.abs(values[:, 2]))
     stands_out = last > usual or (len(counts) == 3 and grid.source.suffix == ".dat")
     name = "biqmac" if len(counts) == 2 else "kcluster"
     if stands_out and (covers or (tallies and len(counts) == 3)):

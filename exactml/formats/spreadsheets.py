@@ -37,6 +37,11 @@ def sheet_text(source: Source) -> str:
     return text.getvalue()
 
 
+def label_cells(labels: Iterable[Any]) -> list[Any]:
+    """Labels for `as_table`. Only short integers stay numbers: a spreadsheet rounds long ones."""
+    return [label if type(label) is int and abs(label) < 10**11 else str(label) for label in labels]
+
+
 def as_table(rows: Iterable[Sequence[Any]], form: str) -> bytes:
     """`form` is one of TABLES. Numbers stay numbers, None is a blank, and all else is text."""
     if form == "xlsx":

@@ -9,7 +9,7 @@ import numpy as np
 from exactml.errors import InputError
 from exactml.formats.contents import Contents
 from exactml.formats.native import as_archive, as_json
-from exactml.formats.spreadsheets import as_table
+from exactml.formats.spreadsheets import as_table, label_cells
 from exactml.formats.text import quoted
 
 
@@ -56,7 +56,7 @@ def _lines(rows: Iterable[Iterable[Any]]) -> bytes:
 
 
 def _edge_table(contents: Contents, form: str) -> bytes:
-    labels = contents.labels
+    labels = label_cells(contents.labels)
     rows = [(labels[tail], labels[head], weight) for tail, head, weight in _edges(contents)]
     # A loop of weight 0 keeps an isolated vertex, for any program that reads the list.
     rows += [(labels[index], labels[index], 0) for index in np.flatnonzero(~contents.data.any(axis=1))]
@@ -64,10 +64,9 @@ def _edge_table(contents: Contents, form: str) -> bytes:
 
 
 def _matrix_table(contents: Contents, form: str) -> bytes:
-    rows = (
-        [label, *_numbers(row.tolist())] for label, row in zip(contents.labels, contents.data, strict=True)
-    )
-    return as_table([["vertex", *contents.labels], *rows], form)
+    labels = label_cells(contents.labels)
+    rows = ([label, *_numbers(row.tolist())] for label, row in zip(labels, contents.data, strict=True))
+    return as_table([["vertex", *labels], *rows], form)
 
 
 def _npy(contents: Contents, _: str) -> bytes:

@@ -69,13 +69,15 @@ def test_awkward_labels_survive(tmp_path, name, form, weights):
 
 
 def test_labels_stay_text_in_a_spreadsheet(tmp_path):
-    contents = random_contents(0, labels=["=1+1", "@cell", "-2", "007", "SEPT2", "plain"])
+    contents = random_contents(0, labels=["=1+1", "@cell", "-2", "007", "SEPT2", 10**17 + 1, "plain"])
     write(contents, tmp_path / "a.csv", format="matrix")
     header = next(csv.reader(io.StringIO((tmp_path / "a.csv").read_text())))
-    assert header[1:] == ["'=1+1", "'@cell", "'-2", "'007", "'SEPT2", "plain"]
+    assert header[1:] == ["'=1+1", "'@cell", "'-2", "'007", "'SEPT2", "'100000000000000001", "plain"]
     write(contents, tmp_path / "a.xlsx", format="matrix")
     cells = openpyxl.load_workbook(tmp_path / "a.xlsx").active[1][1:]
-    assert [(cell.value, cell.data_type) for cell in cells] == [(label, "s") for label in contents.labels]
+    assert [(cell.value, cell.data_type) for cell in cells] == [
+        (str(label), "s") for label in contents.labels
+    ]
 
 
 def test_a_format_says_what_it_cannot_hold(tmp_path):
@@ -114,7 +116,7 @@ def test_damage_gives_a_graph_or_one_clear_line(tmp_path, name, form, weights):
 def test_a_file_that_counts_its_edges_notices_every_lost_line(tmp_path, name, form, weights):
     write(random_contents(2, weights, range(1, 9)), tmp_path / name, format=form)
     lines = (tmp_path / name).read_text().rstrip().splitlines(keepends=True)
-    assert len(lines) > 5
+    assert len(lines) > 4
     for kept in range(2, len(lines)):  # a header alone looks like one edge
         with pytest.raises(InputError):
-            loaded("".join(lines[:kept]), name)
+            loaded("".join(lines[:kept]), name, format=form)
