@@ -91,6 +91,14 @@ def row_blocks(n: int) -> Iterator[slice]:
     return (slice(start, min(start + rows, n)) for start in range(0, n, rows))
 
 
+def submatrix(matrix: NDArray[Any], kept: Indices, dtype: type | None = None) -> NDArray[Any]:
+    """These rows and the same columns, with no temporary the size of the whole."""
+    result: NDArray[Any] = np.empty((len(kept), len(kept)), dtype or matrix.dtype)
+    for rows in row_blocks(len(matrix)):
+        result[rows] = matrix[kept[rows]].take(kept, axis=1)
+    return result
+
+
 def _is_instance(value: object, module: str, name: str) -> bool:
     # Nobody holds a frame or a graph without having imported its library, which is slow to import.
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))

@@ -6,16 +6,14 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from functools import cache
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from exactml.engines import choice
-from exactml.engines.selection import Selection
 from exactml.engines.state import Found, SearchState
+from exactml.engines.threads import blas_threads
 from exactml.errors import InputError, whole_number
 from exactml.matrices import Mask
 from exactml.normalise import Normalised
@@ -120,16 +118,12 @@ class _Run:
             problem.advantage,
             count=count,
             only_ties=only_ties,
+            mirrored=problem.mirrored,
             local_search=options.local_search,
             seed=int(options.seed),
             threads=int(options.threads or _cores()),
-            should_stop=self._should_stop,
         )
-        fixings = self._normalised.known()
-        if problem.mirrored:
-            fixings[0] = 1
-            start = start if start is None or start[0] else ~start
-        self._selection = selection = self._normalised.whole.fix(fixings)
+        self._selection = selection = self._normalised.whole.fix(self._normalised.known())
         if start is not None:
             self.state.offer(selection, start[selection.free])
         self._start: list[Found] = self.state.found[:1]
@@ -140,9 +134,8 @@ class _Run:
 
     def finish(self, until: Callable[[], bool] = lambda: False) -> Result:
         options, state = self._options, self.state
-        blas_threads = state.threads if self._problem.n >= _THREADED_BLAS_FROM else 1
         search = choice.search(options.engine, self._selection, state, options.presolve)
-        with _blas().limit(limits=blas_threads):
+        with blas_threads(state.threads if self._problem.n >= _THREADED_BLAS_FROM else 1):
             try:
                 for _ in search:
                     if until():
@@ -187,12 +180,6 @@ class _Run:
         bound = self._normalised.bound(objective, None if proven else state.bound - best.value)
         seconds = time.perf_counter() - self._began
         return Progress(objective=objective, bound=bound, engine=state.engine, nodes=state.nodes, seconds=seconds)
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    """Finding the loaded libraries takes milliseconds, so it is done once."""
-    return ThreadpoolController().select(user_api="blas")
 
 
 def _cores() -> int:

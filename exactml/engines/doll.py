@@ -14,20 +14,17 @@ All arithmetic is in integers.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from exactml.engines import greedy
 from exactml.engines.jit import kernel
 from exactml.engines.schedule import Search
-from exactml.engines.selection import Selection
+from exactml.engines.selection import Integers, Selection
 from exactml.engines.state import SearchState
-
-Integers = NDArray[np.int64]
+from exactml.matrices import submatrix
 
 _NONE = -(1 << 60)  # below every value, with room to add weights to it
 _SLICE = 1_000_000  # vertices scanned in one call
-_WORK_PER_SCAN = 0.001
-_NODE_SCANS = 40  # a node's fixed cost, in vertices scanned
+_WORK_PER_SCAN = 0.0004
+_NODE_SCANS = 60  # a node's fixed cost, in vertices scanned
 _PAUSED, _FOUND, _DONE = range(3)
 
 
@@ -46,8 +43,8 @@ class _Stack(NamedTuple):
 def search(selection: Selection, state: SearchState) -> Search:
     selection = selection.smaller_side()
     m, k = selection.m, selection.k
-    order = np.argsort(-greedy.potentials(selection), kind="stable")  # strongest first
-    pair = selection.pair[order].take(order, axis=1).astype(np.int64)
+    order = selection.strongest_first
+    pair = submatrix(selection.pair, order, np.int64)
     vertex = selection.vertex[order].astype(np.int64)
     best = np.full((k + 1, m + 1), _NONE)
     best[1, 1:] = 0

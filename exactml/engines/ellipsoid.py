@@ -11,15 +11,13 @@ suggest y: a poor one gives a weak bound, never a wrong one. Everything here is 
 """
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
-from exactml.engines.cuts import Cuts, Singles, add_weighted
-from exactml.engines.jit import kernel
+from exactml.engines.cuts import WIDTH, Cuts, Singles, add_weighted
 from exactml.engines.selection import Fixings, Selection
 from exactml.matrices import Floats
 
@@ -28,22 +26,19 @@ _STIFFNESS = 4.0  # S's entries along 11ᵀ, in mean diagonals: it keeps the ell
 
 
 class Quadratic(NamedTuple):
-    """A limit on a selection's values: at most base + constant + sᵀ matrix s, for signs s with s_0 = 1."""
+    """A limit on a selection's values: at most base + constant + 2gᵀs + sᵀ pair s / 8, for signs s."""
 
-    matrix: Floats  # (m+1, m+1), symmetric
+    pair: Floats  # 8G, (m, m) and symmetric, so that a selection's own weights serve without a copy
+    linear: Floats  # g
     constant: float
-    count: int  # t = 2k - m, the sum of the signs after the first
+    count: int  # t = 2k - m
 
 
-def spin_form(pair: Floats, vertex: Floats, k: int, dtype: type = np.float64) -> Quadratic:
-    """Substitute x = (1 + s)/2 in xᵀ pair x / 2 + vertexᵀx. It is exact for a selection's own weights."""
-    m = len(vertex)
-    degree = pair @ np.ones(m)
-    matrix = np.empty((m + 1, m + 1), dtype=dtype)
-    np.multiply(pair, 1 / 8, out=matrix[1:, 1:], casting="same_kind")
-    matrix[0, 1:] = matrix[1:, 0] = degree / 8 + vertex / 4
-    matrix[0, 0] = 0
-    return Quadratic(matrix, float(degree.sum() / 8 + vertex.sum() / 2), 2 * k - m)
+def spin_form(selection: Selection) -> Quadratic:
+    """Substitute x = (1 + s)/2 in xᵀ pair x / 2 + vertexᵀx. Nothing is rounded."""
+    degree, vertex = selection.degree, selection.vertex
+    constant = float(degree.sum() / 8 + vertex.sum() / 2)
+    return Quadratic(selection.pair, degree / 8 + vertex / 4, constant, 2 * selection.k - selection.m)
 
 
 def with_inequalities(selection: Selection, cuts: Cuts, products: Singles) -> Quadratic:
@@ -51,32 +46,41 @@ def with_inequalities(selection: Selection, cuts: Cuts, products: Singles) -> Qu
 
     `products` holds the multipliers of the latter, (m, m), or is empty.
     """
-    pair = selection.pair
+    pair, linear, constant, count = plain = spin_form(selection)
+    if not products.size and not cuts.size:
+        return plain
+    m = selection.m
+    added = np.zeros((m + 1, m + 1))
+    added_constant, size = add_weighted(cuts, added)
     if products.size:
-        extra = np.maximum(products + products.T, 0)
-        np.fill_diagonal(extra, 0)
-        pair = pair + 2 * extra
-    matrix, constant, count = spin_form(pair, selection.vertex, selection.k)
-    if products.size or cuts.size:
-        added, total = add_weighted(cuts, matrix)
-        # An entry is a sum of at most m weights and of one term from each cut.
-        size = float(np.abs(pair).sum() + np.abs(selection.vertex).sum()) + 2 * total
-        constant += added + (2 * selection.m + 2 * cuts.size + 4) * EPSILON * size
-    return Quadratic(matrix, constant, count)
+        # 4 x_i x_j = 1 + s_i + s_j + s_i s_j, and each pair is here twice.
+        halves = np.maximum(products + products.T, 0) / np.float64(4)
+        sums = halves.sum(axis=1)
+        added[1:, 1:] += halves
+        added[0, 1:] += sums
+        added_constant += sums.sum()
+        size += 4 * sums.sum()
+    # Each number is a rounded sum of at most 2m terms and some from each cut; `size` adds up all the terms.
+    size += float(np.abs(pair).sum() + np.abs(selection.vertex).sum())
+    margin = (2 * m + WIDTH**2 * cuts.size + 8) * EPSILON * size
+    constant += float(added[0, 0] + added_constant + margin)
+    return Quadratic(pair + 8 * added[1:, 1:], linear + added[0, 1:], constant, count)
 
 
-@dataclass(frozen=True)
 class Ellipsoid:
     """Every solution s has a value of at most base + bound - (s - centre)ᵀS(s - centre), where S = LLᵀ."""
 
-    bound: float
-    centre: Floats
-    factor: Floats  # Lᵀ, in the upper triangle
+    def __init__(self, bound: float, centre: Floats, lower: Floats, trace: float) -> None:
+        self.bound = bound
+        self.centre = centre
+        self._lower = lower
+        self._trace = trace  # of S
+        self._pivots = lower.diagonal() ** 2
 
     @cached_property
     def root(self) -> Floats:
-        """L⁻ᵀ, whose product with its own transpose is S⁻¹."""
-        return lapack.dtrtri(self.factor.T, lower=True)[0].T
+        """L⁻ᵀ, whose product with its own transpose is S⁻¹. It takes the place of L in memory."""
+        return lapack.dtrtri(self._lower, lower=True, overwrite_c=True)[0].T
 
     @cached_property
     def variances(self) -> Floats:
@@ -89,7 +93,8 @@ class Ellipsoid:
         Inverting, multiplying and refactoring each change S⁻¹ by a relative error of order
         mε·cond(S), and cond(S) ≤ tr(S)·tr(S⁻¹).
         """
-        return (self.bound - target) * self._widening
+        error = 16 * (len(self.centre) + 1) * EPSILON * self._trace * self._inverse_trace
+        return (self.bound - target) * (1 + error) ** 2 if error < 0.1 else math.inf
 
     def fixings(self, target: float) -> Fixings:
         """Fix the vertices whose other sign lies outside the ellipsoid.
@@ -99,11 +104,13 @@ class Ellipsoid:
         decided = (1 + np.abs(self.centre)) ** 2 > self.radius(target) * self.variances
         return (np.where(self.centre > 0, 1, -1) * decided).astype(np.int8)
 
+    def most_fixings(self, target: float) -> int:
+        """A limit on the number of fixings that needs no inverse, as (S⁻¹)_ii ≥ 1 / L_ii²."""
+        return int(np.count_nonzero((1 + np.abs(self.centre)) ** 2 * self._pivots > self.bound - target))
+
     @cached_property
-    def _widening(self) -> float:
-        trace = float(np.einsum("ij,ij->", self.factor, self.factor))
-        error = 16 * (len(self.centre) + 1) * EPSILON * trace * float(self.variances.sum())
-        return (1 + error) ** 2 if error < 0.1 else math.inf
+    def _inverse_trace(self) -> float:
+        return float(self.variances.sum())
 
 
 def enclose(quadratic: Quadratic, diagonal: Floats) -> Ellipsoid | None:
@@ -111,37 +118,30 @@ def enclose(quadratic: Quadratic, diagonal: Floats) -> Ellipsoid | None:
 
     w centres the rows of S and then adds a multiple of 11ᵀ, and κ puts the centre on the plane 1ᵀs = t.
     """
-    matrix, constant, count = quadratic
+    pair, g, constant, count = quadratic
     m = len(diagonal)
-    row_means = (diagonal - matrix[1:, 1:] @ np.ones(m)) / m
-    stiffness = _STIFFNESS * float(np.abs(diagonal).sum()) / m
+    ones = np.ones(m)
+    row_means = (diagonal - pair @ ones / 8) / m
+    magnitude = float(np.abs(diagonal).sum())
+    stiffness = _STIFFNESS * magnitude / m
     w = (row_means.sum() / m + stiffness) / 2 - row_means
-    linear = matrix[0, 1:] + count * w
+    linear = g + count * w
     kappa = stiffness * count - linear.sum() / m
     linear += kappa
 
-    form = np.empty((m, m))
-    _fill_form(matrix, diagonal, w, form)
+    form = pair * (-1 / 8)
+    form.flat[:: m + 1] += diagonal
+    form = blas.dsyr2(1.0, w, ones, a=form.T, lower=True, overwrite_a=True)
     trace = float(form.trace())
-    lower, failed = lapack.dpotrf(form.T, lower=True, clean=False, overwrite_a=True)
+    lower, failed = lapack.dpotrf(form, lower=True, overwrite_a=True)
     if failed:
         return None
     centre = lapack.dpotrs(lower, linear, lower=True)[0]
-    bound = constant + matrix[0, 0] + diagonal.sum() - 2 * kappa * count + linear @ centre
+    bound = constant + diagonal.sum() - 2 * kappa * count + linear @ centre
 
     # Factoring and solving are exact for an S that is off by at most 3(m+1)ε tr(S) in norm, and are used
     # on vectors of squared length m and ‖c‖². The other terms cover forming S and h, and the sum above.
-    size = trace * (m + centre @ centre) + m * np.abs(diagonal).sum() + abs(constant) + abs(matrix[0, 0])
-    size += m * (np.abs(w).sum() + abs(kappa)) + np.abs(matrix[0]).sum()
+    size = trace * (m + centre @ centre) + m * magnitude + abs(constant)
+    size += m * (np.abs(w).sum() + abs(kappa)) + np.abs(g).sum()
     bound += 8 * (m + 1) * EPSILON * size
-    return Ellipsoid(float(bound), centre, lower.T) if math.isfinite(bound) else None
-
-
-@kernel(fastmath=False)
-def _fill_form(matrix: Floats, diagonal: Floats, w: Floats, form: Floats) -> None:
-    """Fill the upper triangle with S, and the rest with zeros."""
-    m = len(diagonal)
-    for i in range(m):
-        for j in range(m):
-            form[i, j] = w[i] + w[j] - matrix[i + 1, j + 1] if j >= i else 0.0
-        form[i, i] += diagonal[i]
+    return Ellipsoid(float(bound), centre, lower, trace) if math.isfinite(bound) else None

@@ -3,23 +3,6 @@
 import numpy as np
 
 from exactml.engines.selection import Fixings, Selection
-from exactml.matrices import Floats, row_blocks
-
-
-def potentials(selection: Selection) -> Floats:
-    """Each vertex's own weight plus half of its k-1 heaviest pair weights.
-
-    A member shares each of its k-1 pairs with one other member, so a solution's value is at most base
-    plus the sum of its members' potentials.
-    """
-    m, k = selection.m, selection.k
-    heaviest = np.zeros(m)
-    for rows in row_blocks(m) if k > 1 else ():
-        block = selection.pair[rows].copy()
-        np.fill_diagonal(block[:, rows], -np.inf)
-        block.sort(axis=1)
-        heaviest[rows] = block[:, m - k + 1 :].sum(axis=1)
-    return selection.vertex + heaviest / 2
 
 
 def bound_and_fixings(selection: Selection, target: float) -> tuple[float, Fixings]:
@@ -29,7 +12,7 @@ def bound_and_fixings(selection: Selection, target: float) -> tuple[float, Fixin
     for the nearest one on the other side of the line.
     """
     smaller = selection.smaller_side()
-    scores = potentials(smaller)
+    scores = smaller.potentials
     top = smaller.largest(scores)
     bound = smaller.base + float(scores[top].sum())
     loss = np.where(top, scores - scores[~top].max(), scores[top].min() - scores)

@@ -20,7 +20,7 @@ from exactml.engines.cuts import Cuts, Singles, as_rows
 from exactml.engines.schedule import Steps
 from exactml.engines.selection import Fixings, Selection
 from exactml.engines.tune import T
-from exactml.matrices import Floats
+from exactml.matrices import Floats, submatrix
 
 _SLICE_WORK = 50_000
 _NOTHING = np.zeros((0, 0), dtype=np.float32)
@@ -38,11 +38,17 @@ class Iterate(NamedTuple):
     def nbytes(self) -> int:
         return sum(part.nbytes for part in (self.vectors, self.balance_multipliers, *self.cuts, self.products))
 
+    def referred_to(self, vertex: int) -> "Iterate":
+        """Take a vertex's vector for the reference."""
+        vectors = self.vectors.copy()
+        vectors[:, 0] = vectors[:, 1 + vertex]
+        return self._replace(vectors=vectors)
+
     def fix(self, fixings: Fixings) -> "Iterate":
         kept = np.append(True, fixings == 0)
         multipliers = self.balance_multipliers[kept]
         multipliers[0] += fixings @ self.balance_multipliers[1:]
-        products = self.products[kept].compress(kept, axis=1) if len(self.products) else _NOTHING
+        products = submatrix(self.products, np.flatnonzero(kept)) if len(self.products) else _NOTHING
         return Iterate(self.vectors.compress(kept, axis=1), multipliers, self.cuts.fix(fixings), products)
 
 
@@ -68,15 +74,15 @@ class LowRank:
         m = selection.m
         self.selection = selection
         self.iterate = start
-        self._matrix, self._constant, count = ellipsoid.spin_form(
-            selection.pair, selection.vertex, selection.k, np.float32
-        )
+        pair, linear, self._constant, count = ellipsoid.spin_form(selection)
         self._balance = np.ones(m + 1, dtype=np.float32)
         self._balance[0] = -count
         # In this unit the spectrum of C has a width near 1, which the penalties are tuned for.
         squares = (float(np.vdot(selection.pair, selection.pair)) - float(selection.degree.mean()) ** 2) / m
-        self.unit = max(math.sqrt(max(squares, 1 / m)) / 8, 1e-6 * float(np.abs(self._matrix[0]).max()))
-        self._matrix /= np.float32(self.unit)
+        self.unit = max(math.sqrt(max(squares, 1 / m)) / 8, 1e-6 * float(np.abs(linear).max()))
+        self._matrix = np.empty((m + 1, m + 1), dtype=np.float32)
+        np.multiply(pair, 1 / (8 * self.unit), out=self._matrix[1:, 1:], casting="same_kind")
+        self._matrix[0] = self._matrix[:, 0] = np.append(0, linear / self.unit)
         u = start.balance_multipliers / self.unit
         linear = np.abs(self._matrix[0] - u[0] + count * u)[1:]
         self._curvature = np.append(1 + linear.sum() / 2, np.hypot(1, linear)).astype(np.float32)
@@ -90,6 +96,15 @@ class LowRank:
     def spread(self) -> float:
         """Σ(1 - X_0i²): what the bound loses for each unit added to y."""
         return max(self.selection.m - float(self.alignment @ self.alignment), 1e-3)
+
+    @property
+    def hold(self) -> float:
+        """How firmly the vertices as a whole are tied to the reference."""
+        return float(self._curvature[0]) * self.unit
+
+    @property
+    def typical_weight(self) -> float:
+        return 8 * self.unit / math.sqrt(self.selection.m)
 
     def quadratic(self) -> ellipsoid.Quadratic:
         return ellipsoid.with_inequalities(self.selection, self.iterate.cuts, self.iterate.products[1:, 1:])

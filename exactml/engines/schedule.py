@@ -6,6 +6,7 @@ Budgets are in work rather than time, so that one thread and one seed always giv
 """
 
 import math
+import time
 from collections.abc import Generator
 from typing import TypeVar
 
@@ -13,18 +14,26 @@ Value = TypeVar("Value")
 Steps = Generator[float, None, Value]
 Search = Steps[None]
 
+_IDLE_SECONDS = 0.001
 
-def race(*entrants: tuple[Search, float]) -> Search:
-    """Interleave searches, each with its share of the work, until one of them is complete."""
+
+def race(*entrants: tuple[Search, float]) -> Steps[int]:
+    """Interleave searches, each with its share of the work, until one is complete. Return which."""
     spent = [0.0] * len(entrants)
     while True:
         turn = spent.index(min(spent))
         search, share = entrants[turn]
         work = next(search, None)
         if work is None:
-            return
+            return turn
         spent[turn] += work / share
         yield work
+
+
+def idle() -> float:
+    """A slice for a search that has to wait for another thread."""
+    time.sleep(_IDLE_SECONDS)
+    return 1e6 * _IDLE_SECONDS
 
 
 def within(search: Search, budget: float = math.inf) -> Steps[bool]:

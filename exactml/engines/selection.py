@@ -7,10 +7,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from exactml.matrices import Floats, Indices, Mask
+from exactml.matrices import Floats, Indices, Mask, row_blocks, submatrix
 
 # One entry for each vertex: +1 to choose it, -1 to leave it out, 0 to keep it free.
 Fixings = NDArray[np.int8]
+Integers = NDArray[np.int64]
+
+_FEW = 10  # under one vertex in so many, adding up their rows beats a product with the whole matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +50,33 @@ class Selection:
     def degree(self) -> Floats:
         return self.pair @ np.ones(self.m)
 
+    @cached_property
+    def potentials(self) -> Floats:
+        """Each vertex's own weight plus half of its k-1 heaviest pair weights.
+
+        A member shares each of its k-1 pairs with one other member, so a solution's value is at most base
+        plus the sum of its members' potentials.
+        """
+        heaviest = np.zeros(self.m)
+        for rows in row_blocks(self.m) if self.k > 1 else ():
+            block = self.pair[rows].copy()
+            np.fill_diagonal(block[:, rows], -np.inf)
+            block.sort(axis=1)
+            heaviest[rows] = block[:, self.m - self.k + 1 :].sum(axis=1)
+        return self.vertex + heaviest / 2
+
+    @property
+    def strongest_first(self) -> Indices:
+        return np.argsort(-self.potentials, kind="stable")
+
     def value(self, chosen: Mask) -> float:
-        x = chosen.astype(np.float64)
-        return self.base + float(x @ (self.vertex + self.pair @ x / 2))
+        return self.base + float((self.vertex + self.gains(chosen)) @ chosen) / 2
+
+    def gains(self, chosen: Mask) -> Floats:
+        """Each vertex's own weight plus its pair weights to the chosen."""
+        if _FEW * np.count_nonzero(chosen) < self.m:
+            return self.vertex + self.pair[chosen].sum(axis=0)
+        return self.vertex + self.pair @ chosen.astype(np.float64)
 
     def lift(self, chosen: Mask) -> Mask:
         """The solution of the whole problem that `chosen` stands for."""
@@ -69,10 +96,9 @@ class Selection:
             return self
         chosen = fixings > 0
         kept = np.flatnonzero(fixings == 0)
-        rows = self.pair[kept]
         return Selection(
-            pair=rows.take(kept, axis=1),
-            vertex=self.vertex[kept] + rows @ chosen.astype(np.float64),
+            pair=submatrix(self.pair, kept),
+            vertex=self.gains(chosen)[kept],
             k=self.k - int(np.count_nonzero(chosen)),
             base=self.value(chosen),
             free=self.free[kept],
@@ -87,8 +113,9 @@ class Selection:
 
     def smaller_side(self) -> "Selection":
         """The same solutions and values with k ≤ m/2, by choosing the vertices to leave out if need be."""
-        if 2 * self.k <= self.m:
-            return self
+        return self if 2 * self.k <= self.m else self.complement()
+
+    def complement(self) -> "Selection":
         everything = np.ones(self.m, dtype=bool)
         return replace(
             self,

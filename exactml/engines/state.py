@@ -1,6 +1,7 @@
 """The search state that all engines share: what to beat, what is proven, and what has been found."""
 
 import math
+import threading
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -44,24 +45,25 @@ class SearchState:
         *,
         count: int = 1,
         only_ties: bool = False,
+        mirrored: bool = False,
         local_search: bool = True,
         seed: int = 0,
         threads: int = 1,
-        should_stop: Callable[[], bool] = lambda: False,
     ) -> None:
         self.precision = precision
         self.count = count
         self.only_ties = only_ties
+        self.mirrored = mirrored  # whether a solution and its complement are one
         self.local_search = local_search
         self.rng = np.random.default_rng(seed)
         self.threads = threads
-        self.should_stop = should_stop  # also reports progress, so call it from the solving thread only
-        self.found: list[Found] = []  # best first
+        self.found: list[Found] = []  # best first; replaced and never changed, as other threads read it
         self.bound = math.inf  # on the value of every solution not yet offered or ruled out
         self.nodes = 0
         self.engine = "presolve"
         self._advantage = advantage
         self._offered: set[bytes] = set()
+        self._lock = threading.Lock()
 
     def target(self, selection: Selection) -> float:
         """The least value at which a solution of `selection` could improve on those kept.
@@ -70,33 +72,39 @@ class SearchState:
         that one's plus the tolerance minus the error between them; and values are integers. While there is
         room for more ties, it only has to come that close to the best.
         """
-        full = len(self.found) == self.count
-        if not (full or (self.only_ties and self.found)):
+        found = self.found
+        full = len(found) == self.count
+        if not (full or (self.only_ties and found)):
             return -math.inf
-        value, solution = self.found[-1 if full else 0]
+        value, solution = found[-1 if full else 0]
         tolerance, error = self.precision.tolerance, 0.0
         if self.precision.error:
             differing = solution != selection.anchor
-            differing[selection.free] = True
-            error = self.precision.between(differing)
+            ways = (differing, ~differing) if self.mirrored else (differing,)
+            for way in ways:
+                way[selection.free] = True
+            error = min(map(self.precision.between, ways))
         return value + (math.floor(tolerance - error) + 1 if full else -math.floor(tolerance + error))
 
     def offer(self, selection: Selection, chosen: Mask) -> bool:
         """Consider a feasible solution of `selection`, and return whether it was kept."""
-        candidate = Found(selection.value(chosen), selection.lift(chosen))
+        solution = selection.lift(chosen)
+        candidate = Found(selection.value(chosen), ~solution if self.mirrored and not solution[0] else solution)
         key = np.packbits(candidate.solution).tobytes()
-        if key in self._offered:
-            return False
-        place = len(self.found)
-        while place > 0 and self._beats(candidate, self.found[place - 1]):
-            place -= 1
-        if place == self.count or (self.only_ties and place and not self.tied(self.found[0], candidate)):
-            return False
-        self._offered.add(key)
-        self.found.insert(place, candidate)
-        del self.found[self.count :]
-        while self.only_ties and not self.tied(self.found[0], self.found[-1]):
-            self.found.pop()
+        with self._lock:
+            if key in self._offered:
+                return False
+            found = self.found
+            place = len(found)
+            while place > 0 and self._beats(candidate, found[place - 1]):
+                place -= 1
+            if place == self.count or (self.only_ties and place and not self.tied(found[0], candidate)):
+                return False
+            self._offered.add(key)
+            found = [*found[:place], candidate, *found[place : self.count - 1]]
+            while self.only_ties and not self.tied(found[0], found[-1]):
+                found.pop()
+            self.found = found
         return True
 
     def prove(self, bound: float) -> None:

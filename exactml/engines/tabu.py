@@ -5,12 +5,12 @@ from numpy.typing import NDArray
 
 from exactml.engines.jit import kernel
 from exactml.engines.schedule import Search
-from exactml.engines.selection import Selection
+from exactml.engines.selection import Integers, Selection
 from exactml.engines.state import SearchState
 from exactml.matrices import Floats, Mask
 
-_WORK_PER_ENTRY = 0.002  # of one move, for each vertex
-_BARRED = -1e30
+_WORK_PER_ENTRY = 0.0008  # of one move, for each vertex
+_BARRED = -(1 << 60)
 _LONGEST_BAR = 24  # in steps, of which a move has two
 _CALENDAR = 128
 _SLICE_ENTRIES = 20_000_000  # the most moves × vertices in one call
@@ -28,7 +28,7 @@ def polish(selection: Selection, state: SearchState, scores: NDArray[np.floating
     best, moves = _walk_from(selection, selection.largest(scores), patience, state.rng)
     if state.offer(selection, best) and state.count > 1:
         _offer_neighbours(selection, state, best)
-    return 30 + moves * selection.m * _WORK_PER_ENTRY
+    return 50 + moves * (selection.m + 100) * _WORK_PER_ENTRY
 
 
 def restarts(selection: Selection, state: SearchState) -> Search:
@@ -45,7 +45,7 @@ def _walk_from(selection: Selection, chosen: Mask, patience: int, rng: np.random
     best = chosen.copy()
     if selection.minority == 0:
         return best, 0
-    gain = selection.vertex + selection.pair @ chosen.astype(np.float64)
+    gain = selection.gains(chosen).astype(np.int64)
     luck = rng.integers(1 << 30, size=256)
     moves = _walk(selection.pair, gain, chosen.copy(), best, patience, _SLICE_ENTRIES // selection.m, luck)
     return best, moves
@@ -53,7 +53,7 @@ def _walk_from(selection: Selection, chosen: Mask, patience: int, rng: np.random
 
 def _offer_neighbours(selection: Selection, state: SearchState, chosen: Mask) -> None:
     """The runners-up are mostly one swap away from the best."""
-    gain = selection.vertex + selection.pair @ chosen.astype(np.float64)
+    gain = selection.gains(chosen)
     inside, outside = np.flatnonzero(chosen), np.flatnonzero(~chosen)
     losses = (gain[inside, None] - gain[outside] + selection.pair[inside][:, outside]).ravel()
     count = min(state.count, len(losses))
@@ -67,7 +67,7 @@ def _offer_neighbours(selection: Selection, state: SearchState, chosen: Mask) ->
 
 @kernel(fastmath=True)
 def _walk(
-    pair: Floats, gain: Floats, chosen: Mask, best: Mask, patience: int, most: int, luck: NDArray[np.int64]
+    pair: Floats, gain: Integers, chosen: Mask, best: Mask, patience: int, most: int, luck: Integers
 ) -> int:
     """Add the best outsider and drop the worst member, in alternating order, barring quick returns.
 
@@ -81,7 +81,7 @@ def _walk(
         k += chosen[vertex]
         handicap[1 if chosen[vertex] else 0, vertex] = 0
     released = np.full(_CALENDAR, -1)  # the vertex, if any, whose bar ends at each step
-    lead = 0.0  # over the best set so far
+    lead = 0  # over the best set so far
     move = 0
     last_improvement = 0
     while move < most and move - last_improvement < patience:
@@ -92,17 +92,16 @@ def _walk(
                 handicap[1 if chosen[freed] else 0, freed] = 0
                 released[step % _CALENDAR] = -1
             side = (step + move) % 2
-            direction = 1.0 - 2 * side
-            top = _BARRED
+            direction = 1 - 2 * side
+            top = np.int64(_BARRED)
             for vertex in range(m):
-                score = direction * gain[vertex] + handicap[side, vertex]
-                top = score if score > top else top  # unlike max(), this is vectorised
-            if top < _BARRED / 2:
+                top = max(top, direction * gain[vertex] + handicap[side, vertex])
+            if top < _BARRED // 2:
                 return move
             # Scores are integers: ties go to the first vertex after a random point.
             dice = luck[step % len(luck)] + move // 7 * 7919
             pick = dice % m
-            while direction * gain[pick] + handicap[side, pick] < top - 0.5:
+            while direction * gain[pick] + handicap[side, pick] < top:
                 pick = pick + 1 if pick + 1 < m else 0
             lead += top
             chosen[pick] = side == 0
@@ -113,9 +112,9 @@ def _walk(
                 due += 1
             released[due % _CALENDAR] = pick
             for vertex in range(m):
-                gain[vertex] += direction * pair[pick, vertex]
+                gain[vertex] += np.int64(direction * pair[pick, vertex])
         if lead > 0:
-            lead = 0.0
+            lead = 0
             last_improvement = move
             for vertex in range(m):
                 best[vertex] = chosen[vertex]

@@ -1,0 +1,53 @@
+"""More than one thread: ours, and those of the linear algebra libraries."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
+
+from exactml.engines.schedule import Steps, within
+
+
+def blas_threads(count: int) -> AbstractContextManager[object]:
+    return _blas().limit(limits=count)
+
+
+def together(own: Steps[object], helper: Callable[[], Steps[object]], threads: int, alone: float) -> Steps[None]:
+    """Run `own` on this thread, and after `alone` of work a helper on each other one, until any is complete."""
+    if (yield from within(own, alone)):
+        return
+    if threads == 1:
+        yield from own
+        return
+    over = threading.Event()
+
+    def help_out() -> None:
+        try:
+            for _ in helper():
+                if over.is_set():
+                    break
+        finally:
+            over.set()
+
+    with blas_threads(1), ThreadPoolExecutor(threads - 1) as pool:
+        try:
+            helpers = [pool.submit(help_out) for _ in range(threads - 1)]
+            for work in own:
+                yield work
+                if over.is_set():
+                    break
+        finally:
+            over.set()
+    for outcome in helpers:
+        outcome.result()  # a helper that failed has proven nothing
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    """Finding the loaded libraries takes milliseconds, so it is done once."""
+    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, which has to be loaded to be found)
+
+    return ThreadpoolController().select(user_api="blas")
