@@ -43,8 +43,8 @@ def solve(
     if output == "-":
         as_json, output = True, None
     _check_outputs(files, output, plot)
-    solving = {"engine": engine, "presolve": presolve, "local_search": local_search, "seed": seed}
-    solving |= {"time_limit": time_limit, "threads": threads, "top": top}
+    solving: dict[str, Any] = {"engine": engine, "presolve": presolve, "local_search": local_search}
+    solving |= {"time_limit": time_limit, "threads": threads, "seed": seed, "top": top}
     answers: list[Answer] = []
     failed = False
     try:

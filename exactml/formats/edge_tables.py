@@ -11,10 +11,11 @@ from exactml.formats.assemble import check_count, choose_weight, from_edges, not
 from exactml.formats.cells import is_blank, is_number, is_text, is_whole
 from exactml.formats.contents import Contents
 from exactml.formats.grid import SPACES, Body, Grid, Row
-from exactml.formats.headers import likely_ends, named_ends, recurs
+from exactml.formats.headers import counts_up, likely_ends, named_ends, recurs
 from exactml.formats.text import counted, listed, quoted
 
 _NOT_ENDS = ("weight", "weights", "value", "score", "count", "distance")
+_DAMAGED_NUMBER = re.compile(r"[-+.]?\d|#[A-Z/0]+[!?]")  # 2.5x or #DIV/0!, which name no column
 _SNAP_COUNTS = re.compile(r"Nodes: *(\d{1,18})\s+Edges: *(\d{1,18})")
 
 
@@ -31,6 +32,9 @@ def read_edge_table(grid: Grid, rows: list[Row]) -> Contents:
     # Under a header, a column without a name holds row numbers if it comes first, and nothing otherwise.
     others = [at for at in range(width) if at not in ends and (not header or any(header[at : at + 1]))]
     body.check_blank([at for at in range(1, body.width) if at not in (*ends, *others)])
+    labels, (tails, heads) = body.names(ends)
+    if header:
+        _check_one_header(body, labels, [names[at] for at in ends], tails, heads)
     others = [at for at in others if body.frame[at].notna().any() or names[at].casefold() in _NOT_ENDS]
     numeric = [at for at in others if not header or _has_digits(columns[at])]
     chosen = choose_weight(
@@ -41,7 +45,6 @@ def read_edge_table(grid: Grid, rows: list[Row]) -> Contents:
         at = next(at for at in others if names[at] == chosen)
         weights = body.numbers([at], "; --weight none reads the edges without weights")[:, 0]
 
-    labels, (tails, heads) = body.names(ends)
     kept: Any = range(len(body))
     if min(tails.min(), heads.min()) < 0:
         kept = _whole_edges(body, labels, tails, heads, weights)
@@ -76,9 +79,12 @@ def _is_header(grid: Grid, top: Row, below: list[Row]) -> bool:
     ends = likely_ends(cells)
     known = recurs(cells[:2] if ends is None else [cells[at] for at in ends], below)
     numbered = bool(below) and all(is_whole(cell) for row in below for cell in row.cells[:2])
+    worded = all(map(is_text, cells[:2]))
     if not any(map(is_number, cells)):
         weighted = any(
-            is_text(cell) and any(is_number(other) for row in below for other in row.cells[at : at + 1])
+            is_text(cell)
+            and not _DAMAGED_NUMBER.match(cell)
+            and any(is_number(other) for row in below for other in row.cells[at : at + 1])
             for at, cell in enumerate(cells[2:50], 2)
         )
         if (ends and weighted) or (not known and (named_ends(cells) or numbered or weighted or not cells[0])):
@@ -89,11 +95,34 @@ def _is_header(grid: Grid, top: Row, below: list[Row]) -> bool:
             return False
         if ends and not any(likely_ends(row.cells) or _same_style(cells, row.cells) for row in below):
             return True
-    elif len(cells) > 1 and not (numbered and is_text(cells[0]) and is_text(cells[1])):
+    elif not cells[0] and counts_up(cells[1:], [0]):
+        return True
+    elif len(cells) > 1 and not (numbered and worded) and not _may_be_numbering(cells, below, known):
         return False
     raise InputError(
         f"line {top.line} ({listed(cells)}) could be a header or data; say which with --header or --no-header"
     )
+
+
+def _may_be_numbering(cells: list[str], below: list[Row], known: bool) -> bool:
+    """Whether a row stands out from the edges as 0,1,2 or level_0,level_1,0 would, from pandas."""
+    if not below:
+        return False
+    if not counts_up(cells, [0]):
+        return cells[2:] == ["0"] and all(map(is_text, cells[:2])) and not known
+    return any(
+        all(row.cells[at:] and not is_whole(row.cells[at]) for row in below) for at in range(len(cells[:3]))
+    )
+
+
+def _check_one_header(
+    body: Body, labels: tuple[Hashable, ...], names: list[str], tails: Any, heads: Any
+) -> None:
+    """Files joined end to end repeat their header, which would be read as an edge."""
+    if {*names} <= {*labels}:
+        again = (tails == labels.index(names[0])) & (heads == labels.index(names[1]))
+        if again.any():
+            raise InputError(f"line {body.line(int(again.argmax()))} repeats the header; remove it")
 
 
 def _same_style(cells: Sequence[str], others: Sequence[str]) -> bool:

@@ -40,6 +40,8 @@ class Grid:
         self.data, comments, certain = without_comments(data, source.reading.comments)
         lines = [text[:2000] for text, _, _ in islice(self._lines(), HEAD)]
         self.delimiter = delimiter or _delimiter(lines)
+        if self.delimiter == "|":
+            self.data = re.sub(rb"(?m)^[|: -]++$", b"", self.data)  # the rule below a Markdown header
         rows = self._first_rows()
         self.margin = self._cut_margin(rows)
         if self.margin:

@@ -25,8 +25,13 @@ def named_ends(cells: Sequence[str]) -> tuple[int, int] | None:
 def likely_ends(cells: Sequence[str]) -> tuple[int, int] | None:
     """As `named_ends`, with the names that vertices have too: u and v, gene1 and gene2, Team A and Team B."""
     stems = [re.sub(r"[\W_]", "", cell.casefold())[:-1] for cell in cells[:50]]
-    twins = [(stem + one, stem + two) for stem in stems if stem for one, two in ("12", "ab")]
+    twins = [(stem + one, stem + two) for stem in stems if stem for one, two in ("12", "ab", "01")]
     return named_ends(cells) or _find(cells, _LETTERS) or _find(cells, twins, re.compile(r"[\W_]"))
+
+
+def counts_up(names: Sequence[str], starts: Sequence[int] = (0, 1)) -> bool:
+    """Whether these are the numbers that pandas or R gives to columns without names."""
+    return any(all(name == str(at) for at, name in enumerate(names, start)) for start in starts)
 
 
 def recurs(cells: Sequence[str], rows: Sequence[Row]) -> bool:
@@ -67,7 +72,7 @@ def _named_header(rows: list[Row]) -> int | None:
     for index, row in enumerate(rows[:PREAMBLE]):
         ends, below = named_ends(row.cells), rows[index + 1 :]
         if ends and not any(map(is_number, row.cells)) and not recurs([row.cells[at] for at in ends], below):
-            if any(recurs(above.cells[:1], below) for above in rows[:index]):
+            if any(above.cells == row.cells or recurs(above.cells[:2], below) for above in rows[:index]):
                 raise InputError(f"line {row.line} is a header, but there are edges above it")
             return index
     return None
@@ -84,7 +89,7 @@ def _titles(grid: Grid) -> int:
             numbered = all(is_number(other.cells[0]) for other in below[len(below) // 2 :])
             wordy = not any(map(is_number, cells[:50]))
             apart = following.line > row.line + 1 and below[-1].line - following.line < len(below)
-            title = (numbered or wordy) and len(cells) != usual and (numbered or apart or len(cells) > usual)
+            title = (numbered or wordy) and len(cells) != usual and (numbered or apart)
         if not title or not is_text(cells[0]) or recurs(cells[:1], below):
             return index
     return 0

@@ -12,7 +12,7 @@ from exactml.formats.assemble import from_matrix, tidy, typed_labels
 from exactml.formats.cells import is_blank, is_number, is_text, is_whole
 from exactml.formats.contents import Contents
 from exactml.formats.grid import HEAD, Body, Grid, Row
-from exactml.formats.headers import PREAMBLE, likely_ends, named_ends, skip
+from exactml.formats.headers import PREAMBLE, counts_up, likely_ends, named_ends, skip
 from exactml.formats.text import quoted
 from exactml.matrices import Floats
 
@@ -43,7 +43,7 @@ def labelled_layout(grid: Grid) -> Layout | None:
             # The first row of a bare symmetric matrix comes again down its first column, too.
             if top.cells[0] or len({*names}) < len(names) or not all(map(is_whole, names)):
                 continue
-            if not _counts_up(names) and not any(below[0].cells[1:2]):
+            if not counts_up(names) and not any(below[0].cells[1:2]):
                 raise InputError(
                     f"line {top.line} could be labels or weights; say which with --header or --no-header"
                 )
@@ -59,7 +59,7 @@ def plain_layout(grid: Grid, rows: list[Row]) -> Layout | None:
     if not forced and (named_ends(top) or reading.columns or reading.weight not in (None, "none")):
         return None
     names = top if top[0] else top[1:]
-    numbering = _counts_up(names) and len(names) > 2 and _has_rows(grid, rows, len(names) + 1)
+    numbering = counts_up(names) and len(names) > 2 and _has_rows(grid, rows, len(names) + 1)
     wordy = 2 * sum(map(is_text, top[:50])) > len(top[:50]) > 1
     header = (wordy or numbering) if reading.header is None else reading.header
     if not (below := rows[header:]):
@@ -129,10 +129,6 @@ def _numeric(rows: list[Row], start: int) -> bool:
     return 3 * sum(map(is_text, cells)) < len(cells)
 
 
-def _counts_up(names: Sequence[str]) -> bool:
-    return any(all(name == str(at) for at, name in enumerate(names, start)) for start in (0, 1))
-
-
 def _has_rows(grid: Grid, rows: list[Row], count: int) -> bool:
     lines = re.compile(rb"\S.*").finditer(grid.data, rows[0].offset)
     return len(rows if grid.complete else list(islice(lines, count + 1))) == count
@@ -148,7 +144,7 @@ def _in_row_order(values: Floats, labels: Sequence[Hashable], columns: list[str]
     folded = {_folded(name): at for at, name in enumerate(names)}
     if len(folded) == len(labels) and folded.keys() == {*map(_folded, labels)}:
         return values[:, [folded[_folded(label)] for label in labels]]
-    unnamed = position.keys().isdisjoint(labels) and _counts_up([name.lstrip("VX") for name in columns])
+    unnamed = position.keys().isdisjoint(labels) and counts_up([name.lstrip("VX") for name in columns])
     if unnamed or columns == [f"X{label}" for label in labels]:  # as R and pandas fill a header in
         return values
     if stray := [label for label in labels if label not in position]:

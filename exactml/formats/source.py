@@ -57,6 +57,7 @@ class Source:
         encodings = [self.reading.encoding] if self.reading.encoding else ["utf-8", "cp1252"]
         decoded = UnicodeDammit(self.data, user_encodings=[*encodings, "latin-1"])
         text, encoding = decoded.unicode_markup or "", decoded.original_encoding or ""
+        text = text.removesuffix("\x1a")  # with which DOS tools end a file
         if (encoding not in encodings and not encoding.startswith("utf")) or "\0" in text:
             raise InputError(f"the file is not {' or '.join(encodings)} text; --encoding NAME reads another")
         if not encoding.startswith("utf"):

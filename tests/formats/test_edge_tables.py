@@ -40,6 +40,9 @@ SAVED = {
     "both directions": CLEAN + "".join(f"{head},{tail},{weight}\n" for tail, head, weight in PEOPLE),
     "pandas index": FRAME.to_csv(),
     "columns in another order": FRAME[["weight", "target", "source"]].to_csv(index=False),
+    "pandas index and numbering": pd.DataFrame(PEOPLE).to_csv(),
+    "markdown": "".join(f"| {' | '.join(map(str, row))} |\n" for row in [FRAME, ["---"] * 3, *PEOPLE]),
+    "dos end of file": CLEAN + "\x1a",
     "gephi": FRAME.assign(Type="Undirected", Id=range(5), Label="").to_csv(index=False),
 }
 
@@ -134,6 +137,14 @@ AMBIGUOUS = [
     ("a\tb\t1,234\nb\tc\t2\n", "line 1.*--decimal", {"decimal": "comma"}, [(*ab, 1.234), (*bc, 2)]),
     ("a\tb\t1,234\nb\tc\t2\n", "line 1.*--decimal", {"decimal": "point"}, [(*ab, 1234), (*bc, 2)]),
     ("x,y\na,b\nb,c\n", "line 1.*--header or --no-header", {"header": True}, [ab, bc]),
+    ("0,1,2\na,b,3\nb,c,1\n", "--header", {"header": True}, [(*ab, 3), bc]),
+    (
+        "0,1,2\n0,2,.5\n2,3,.25\n3,4,.5\n",
+        "--header",
+        {"header": True},
+        [(0, 2, 0.5), (2, 3, 0.25), (3, 4, 0.5)],
+    ),
+    ("level_0,level_1,0\na,b,3\nb,c,1\n", "--header", {"header": True}, [(*ab, 3), bc]),
     ("x,y\na,b\nb,c\n", "--no-header", {"header": False}, [("x", "y"), ab, bc]),
     ("who,kind,whom\na,x,b\nb,x,c\n", "--header", {"header": True, "columns": "who,whom"}, [ab, bc]),
     (
@@ -166,6 +177,10 @@ def test_what_is_ambiguous_is_refused_with_the_flag_that_settles_it(text, messag
         (CLEAN + "Total,,19\n", "line 7 does not name both ends"),
         (CLEAN + '"Bob,Eve,1\n', "not readable as a table"),
         (PATH_ROWS + "5,6,2.5\n", "line 100 has more values"),
+        (2 * ("source,target\n" + PATH_ROWS), "line 101 repeats the header"),
+        ("source,target\na,b\nsource,target\nc,d\n", "line 3 is a header, but there are edges above"),
+        ("x,y,2.5x\na,b,1\nb,c,2\n", "line 1"),
+        ("Ann Lee Bob\nBob Carl\nCarl Dee\nDee Bob\n", "line 1"),
         (PATH_ROWS + "99", "line 100 does not name both ends"),
         ("a,b,9007199254740993\nb,c,1\n", "64-bit float"),
         (CLEAN.encode("utf-16-le"), "--encoding"),

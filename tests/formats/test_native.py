@@ -90,6 +90,12 @@ def test_a_sparse_graph_is_small(tmp_path, suffix, most):
     assert (tmp_path / f"a{suffix}").stat().st_size < most
 
 
+def test_the_example_in_the_docs_is_an_instance():
+    page = (Path(__file__).parents[2] / "docs" / "files.md").read_text(encoding="utf-8")
+    instance = loaded(page.partition("```json")[2].partition("```")[0]).instance()
+    assert instance.solve(engine="brute").objective == instance.optimum.objective
+
+
 def test_another_problem_drops_what_was_known_of_the_stored_one():
     path = SAMPLES / "v1-subset.json"
     assert exactml.read(path, k=2).optimum is not None
