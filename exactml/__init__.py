@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from exactml.result import Progress as Progress
     from exactml.result import Ranking as Ranking
     from exactml.result import Result as Result
+    from exactml.solver import challenge as challenge
+    from exactml.solver import optima as optima
     from exactml.solver import ranked as ranked
     from exactml.solver import solve as solve
 
@@ -45,6 +47,8 @@ _HOMES = {
     "Result": "result",
     "Subset": "problem",
     "TwoCommunities": "models",
+    "challenge": "solver",
+    "optima": "solver",
     "certify": "estimators",
     "estimate": "estimators",
     "integer_program": "program",

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from exactml.engines import choice
+from exactml.engines.node import Tactics
 from exactml.engines.state import Found, SearchState
 from exactml.engines.threads import blas_threads
 from exactml.errors import InputError, whole_number
@@ -21,6 +22,7 @@ from exactml.problem import Problem
 from exactml.result import Challenge, Progress, Ranking, Result, Solution, Status
 
 ENGINES = ("auto", "bnb", "cpsat", "brute")
+TACTICS = Tactics()  # every means; tests swap in fewer, to reach each one alone
 MAX_RANKED = 10_000
 _PROGRESS_SECONDS = 0.2
 _THREADED_BLAS_FROM = 1000  # vertices: smaller products lose more in waking threads than they gain
@@ -134,7 +136,7 @@ class _Run:
 
     def finish(self, until: Callable[[], bool] = lambda: False) -> Result:
         options, state = self._options, self.state
-        search = choice.search(options.engine, self._selection, state, options.presolve)
+        search = choice.search(options.engine, self._selection, state, options.presolve, TACTICS)
         with blas_threads(state.threads if self._problem.n >= _THREADED_BLAS_FROM else 1):
             try:
                 for _ in search:

@@ -1,5 +1,6 @@
 """Our own branch and bound. No one bound wins everywhere, so the searches race for the proof."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -54,10 +55,16 @@ class BranchAndBound:
         tree = Tree(self._root, self._state, self._tactics)
         yield from together(
             race(*self._sides.own, (tree.search(from_root=True), 1.0)),
-            lambda: race(*self._sides.shared(), (tree.search(from_root=False), 1.0)),
+            lambda: self._help(tree),
             self._state.threads,
             _WORK_ALONE,
         )
+
+    def _help(self, tree: Tree) -> Search:
+        yield from race(*self._sides.shared(), (tree.search(from_root=False), 1.0))
+        # The first thread may be busy with CP-SAT.
+        self._state.engine = "bnb"
+        self._state.prove(-math.inf)
 
 
 class _SideSearches:

@@ -12,7 +12,6 @@ from exactml.engines.formulation import Formulation, formulate
 from exactml.engines.schedule import Steps
 from exactml.engines.selection import Selection
 from exactml.engines.state import SearchState
-from exactml.engines.tune import T
 from exactml.matrices import Mask
 
 _POLL_SECONDS = 0.02
@@ -23,9 +22,11 @@ _WORK_PER_SECOND = 1e6  # of CP-SAT's deterministic time
 class Program:
     """One model, which can be solved again on a larger budget."""
 
-    def __init__(self, selection: Selection, state: SearchState) -> None:
+    def __init__(self, selection: Selection, state: SearchState, workers: int) -> None:
+        self.bound = math.inf  # CP-SAT's last
         self._selection = selection
         self._state = state
+        self._workers = workers
         self._formulation: Formulation | None = None
 
     def search(self, budget: float = math.inf) -> Steps[bool]:
@@ -39,8 +40,9 @@ class Program:
             self._formulation = yield from formulate(selection)
         model, members = self._formulation.model, self._formulation.members
         while True:
-            run = _Run(self._formulation, selection, state, budget)
+            run = _Run(self._formulation, selection, state, budget, self._workers)
             status = yield from run.watch()
+            self.bound = run.bound
             if status == cp_model.MODEL_INVALID:
                 raise RuntimeError(f"CP-SAT refused the model: {model.validate()}")
             if status == cp_model.INFEASIBLE or run.bound < state.target(selection):
@@ -53,7 +55,7 @@ class Program:
 class _Run(cp_model.CpSolverSolutionCallback):
     """One call of CP-SAT, on a thread of its own, since it cannot pause. Only `watch` touches the state."""
 
-    def __init__(self, program: Formulation, selection: Selection, state: SearchState, budget: float) -> None:
+    def __init__(self, program: Formulation, selection: Selection, state: SearchState, budget: float, workers: int) -> None:
         super().__init__()
         self.bound = math.inf  # CP-SAT's own reads 0 until it has one
         self.solver = cp_model.CpSolver()
@@ -66,12 +68,13 @@ class _Run(cp_model.CpSolverSolutionCallback):
         parameters = self.solver.parameters
         parameters.absolute_gap_limit = parameters.relative_gap_limit = 0
         parameters.catch_sigint_signal = False  # its handler would remove Python's
-        parameters.num_workers = state.threads
+        parameters.num_workers = workers
         parameters.random_seed = int(state.rng.integers(1 << 31))
         parameters.max_deterministic_time = budget / _WORK_PER_SECOND
         parameters.linearization_level = 2
+        parameters.extra_subsolvers.append("max_lp")  # or else several workers ignore that level
+        parameters.symmetry_level = 0
         parameters.use_lns = parameters.use_feasibility_jump = state.local_search
-        if T.cp: parameters.merge_text_format(T.cp)
         self._hint()
 
     def watch(self) -> Steps[cp_model.CpSolverStatus]:
@@ -120,6 +123,6 @@ class _Run(cp_model.CpSolverSolutionCallback):
         selection, model = self._selection, self._program.model
         model.clear_hints()
         chosen = (self._state.found[0].solution != selection.anchor)[selection.free]
-        if chosen.sum() == selection.k and self._state.count == 1 and T.hint:
+        if chosen.sum() == selection.k and self._state.count == 1:
             for x, value in zip(self._program.members, chosen.tolist(), strict=True):
                 model.add_hint(x, value)

@@ -7,7 +7,6 @@ from ortools.sat.python.cp_model import CpModel, IntVar, LinearExpr
 
 from exactml.engines.schedule import Steps
 from exactml.engines.selection import Selection
-from exactml.engines.tune import T
 from exactml.errors import InputError
 
 MAX_PAIRS = 500_000  # with a Boolean of their own; CP-SAT needs some kilobytes for each
