@@ -16,6 +16,7 @@ from exactml.formats.text import parsing, quoted
 from exactml.matrices import Labels
 from exactml.models import Instance, TwoCommunities, named_model
 from exactml.problem import Bisection
+from exactml.result import Ranking, Result
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,8 +45,8 @@ class Options:
         contents = load(file, name=name, **reading)
         if self.model is not None and contents.model is not None:
             contents = replace(contents, model=None, seed=None, optimum=None)
-        include = _vertices("include", self.include, contents.labels)
-        exclude = _vertices("exclude", self.exclude, contents.labels)
+        include = spelt_vertices("include", self.include, contents.labels)
+        exclude = spelt_vertices("exclude", self.exclude, contents.labels)
         if self.model is None or self.model == "none":
             return contents.posed(self.k, self.bisection, include, exclude)
         return self._modelled(self.model, contents).posed(include=include, exclude=exclude)
@@ -66,20 +67,24 @@ class Options:
 
 def answer(instance: Instance, top: int | None = None, file: str | None = None, **options: Any) -> Answer:
     """Solve, or with `top` rank that many solutions. `options` are those of `exactml.solve`."""
-    from exactml.solver import ranked
+    from exactml.solver import ranked, solve
 
-    problem, model, ranking = instance.problem, instance.model, None
-    if top is None:
-        result = instance.solve(**options)
-    else:
-        ranking = ranked(problem, top, **options)
-        result = ranking.result if model is None else model.with_likelihood(instance, ranking.result)
+    found = solve(instance.problem, **options) if top is None else ranked(instance.problem, top, **options)
+    return as_answer(instance, found, file)
+
+
+def as_answer(instance: Instance, found: Result | Ranking, file: str | None = None) -> Answer:
+    """Add what the instance knows, its model and its planted set, to what was found for its problem."""
+    problem = instance.problem
+    result, ranking = (found.result, found) if isinstance(found, Ranking) else (found, None)
+    if instance.model is not None:
+        result = instance.model.with_likelihood(instance, result)
     kind = "bisection" if isinstance(problem, Bisection) else "subset"
     is_planted = None if instance.planted is None else instance.is_planted(result.members)
     return Answer(result, kind, problem.labels, problem.k, is_planted, ranking, file)
 
 
-def _vertices(flag: str, texts: Sequence[str], labels: Labels) -> Iterator[Hashable]:
+def spelt_vertices(flag: str, texts: Sequence[str], labels: Labels) -> Iterator[Hashable]:
     """The labels that these texts spell. A text is cut at commas only if it is not itself a label."""
     spelt: dict[str, Hashable] = {}
     for label in labels if texts else ():

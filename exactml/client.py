@@ -1,0 +1,213 @@
+"""Solving on a machine that runs `exactml serve`, with the results of a local solve."""
+
+import math
+import os
+import time
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import urlencode
+
+import httpx
+import numpy as np
+
+from exactml.errors import InputError
+from exactml.formats import Contents
+from exactml.formats.answers import Answer
+from exactml.formats.native import as_archive
+from exactml.formats.text import printable
+from exactml.matrices import Labels
+from exactml.models import Instance
+from exactml.options import as_answer
+from exactml.problem import Problem
+from exactml.result import Progress, Ranking, Result, Solution
+
+if TYPE_CHECKING:
+    from exactml.solver import Stop
+
+_POLL_SECONDS = 0.2
+_OUTAGE_SECONDS = 60  # either side waits this long for the other, once a job is accepted
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+Json = dict[str, Any]
+
+
+class Client:
+    """The service at `url`. Only the weights are sent: labels, models and planted sets stay here.
+
+    token: by default, that of the environment variable EXACTML_TOKEN.
+    patience: for how many seconds to keep asking a server that says it is busy.
+    """
+
+    def __init__(self, url: str, token: str | None = None, patience: float = 600) -> None:
+        token = (os.environ.get("EXACTML_TOKEN", "") if token is None else token).strip()
+        if not (token.isascii() and token.isprintable()):
+            raise InputError("a token must be one line of ASCII text")
+        try:
+            address = httpx.URL(url if "://" in url else f"http://{url}")
+        except httpx.InvalidURL as error:
+            raise InputError(f"{url!r} is not the address of a server: {error}") from None
+        self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
+        self.patience = patience
+        self._http = httpx.Client(
+            base_url=address,
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            timeout=httpx.Timeout(_OUTAGE_SECONDS, connect=10),
+            trust_env=address.host not in _LOOPBACK,  # to a proxy, loopback is another machine
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def solve(self, problem: Problem, **options: Any) -> Result:
+        """`exactml.solve`, within the server's longest time limit."""
+        return self._search(problem, None, **options).result
+
+    def ranked(self, problem: Problem, count: int, **options: Any) -> Ranking:
+        """`exactml.ranked`, within the server's longest time limit."""
+        return self._search(problem, count, **options)
+
+    def answer(
+        self, instance: Instance, top: int | None = None, file: str | None = None, **options: Any
+    ) -> Answer:
+        """`exactml.options.answer`: the result, with its likelihood and whether it is the planted set."""
+        ranking = self._search(instance.problem, top, **options)
+        return as_answer(instance, ranking.result if top is None else ranking, file)
+
+    def _search(
+        self,
+        problem: Problem,
+        top: int | None,
+        *,
+        engine: str | None = None,
+        presolve: bool | None = None,
+        time_limit: float | None = None,
+        threads: int | None = None,
+        seed: int | None = None,
+        local_search: bool | None = None,
+        start: Iterable[Hashable] | None = None,
+        on_progress: Callable[[Progress], object] | None = None,
+        stop: "Stop | None" = None,
+    ) -> Ranking:
+        if not isinstance(problem, Problem):
+            raise InputError(f"expected a Subset or a Bisection, got {type(problem).__name__}")
+        query: Json = {"top": top, "engine": engine, "presolve": presolve, "local_search": local_search}
+        query |= {
+            "time_limit": math.inf if time_limit is None else time_limit,
+            "threads": threads,
+            "seed": seed,
+        }
+        if start is not None:
+            positions = np.flatnonzero(problem.feasible_mask(start, "start")).tolist()
+            start = [problem.labels[index] for index in positions]
+            query["start"] = ",".join(map(str, positions))
+        stopped: Callable[[], bool] = getattr(stop, "is_set", stop) or (lambda: False)
+        if on_progress is None and stop is None:
+            found = self._send("solve", query, _numbered(problem), stopped)
+        else:
+            job = self._send("jobs", query | {"abandon_after": _OUTAGE_SECONDS}, _numbered(problem), stopped)
+            found = job and self._follow(job, on_progress, stopped)
+        if found is not None:
+            return _ranking(found, problem.labels)
+        if not stopped():
+            raise InputError(f"{self.url}: the job was stopped before it had an answer")
+        from exactml.solver import ranked
+
+        # Stopped while it waited its turn. A stopped run still owes a feasible answer and a true bound.
+        return ranked(problem, top or 1, start=start, stop=stopped)
+
+    def _send(self, route: str, query: Json, body: bytes, stopped: Callable[[], bool]) -> Json | None:
+        """Post until the server has room, or return None if stopped before then."""
+        given = urlencode({name: value for name, value in query.items() if value is not None}, safe=",")
+        timeout = httpx.Timeout(_OUTAGE_SECONDS, connect=10, read=None)
+        deadline = time.monotonic() + self.patience
+        while True:
+            try:
+                response = self._http.post(f"v1/{route}?{given}", content=body, timeout=timeout)
+            except (httpx.HTTPError, httpx.InvalidURL) as error:
+                raise self._unreachable(error) from error
+            pause = response.headers.get("Retry-After", "")
+            resume = time.monotonic() + (int(pause) if pause.isdecimal() else 1)
+            if response.status_code != httpx.codes.TOO_MANY_REQUESTS or resume > deadline:
+                return self._content(response)
+            while time.monotonic() < resume:
+                if stopped():
+                    return None
+                time.sleep(_POLL_SECONDS)
+
+    def _follow(
+        self, job: Json, on_progress: Callable[[Progress], object] | None, stopped: Callable[[], bool]
+    ) -> Json | None:
+        """Wait for a job's answer, through a restart of the server if need be."""
+        path, heard = f"v1/jobs/{job['id']}", time.monotonic()
+        try:
+            while job["finished"] is None:
+                if on_progress and job["progress"]:
+                    on_progress(Progress(**_fields(Progress, job["progress"])))
+                try:
+                    reply = (
+                        self._http.delete(path)
+                        if stopped()
+                        else self._http.get(f"{path}?wait={_POLL_SECONDS}")
+                    )
+                except httpx.HTTPError as error:
+                    if stopped() or time.monotonic() - heard > _OUTAGE_SECONDS:
+                        raise self._unreachable(error) from error
+                    time.sleep(_POLL_SECONDS)
+                else:
+                    job, heard = self._content(reply), time.monotonic()
+        finally:
+            if job["finished"] is None:  # Ctrl-C, or an error in `on_progress`: free the worker
+                with suppress(httpx.HTTPError):
+                    self._http.delete(path, timeout=2)
+        if job["state"] == "failed":
+            raise InputError(f"{self.url}: {printable(job['error'])}")
+        return job["answer"]
+
+    def _content(self, response: httpx.Response) -> Json:
+        try:
+            content = response.json()
+            if not response.is_success:
+                raise InputError(f"{self.url}: {printable(content['detail'])}")
+            if content.keys() & {"members", "state"}:
+                return content
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            if isinstance(error, InputError):
+                raise
+        raise InputError(f"{self.url} does not answer as exactml serve does (HTTP {response.status_code})")
+
+    def _unreachable(self, error: Exception) -> InputError:
+        return InputError(f"cannot reach {self.url}: {printable(error) or type(error).__name__}")
+
+
+def _numbered(problem: Problem) -> bytes:
+    """The problem as a file, with positions for labels, since a label may be any Python object."""
+    include, exclude = (
+        tuple(np.flatnonzero(problem.mask(known)).tolist()) for known in (problem.include, problem.exclude)
+    )
+    contents = Contents.of(Instance.of(problem))
+    return as_archive(replace(contents, labels=tuple(range(problem.n)), include=include, exclude=exclude))
+
+
+def _ranking(found: Json, labels: Labels) -> Ranking:
+    """An answer's JSON in the problem's own labels. One without a list is a list of one."""
+
+    def labelled(values: Json) -> Json:
+        return values | {"members": [labels[index] for index in values["members"]]}
+
+    result = Result(**_fields(Result, labelled(found)))
+    solutions = tuple(Solution(**_fields(Solution, labelled(one))) for one in found.get("solutions", [found]))
+    return Ranking(
+        solutions, result, found.get("ties", 1), found.get("ties_capped", True), found.get("margin")
+    )
+
+
+def _fields(kind: type, values: Json) -> Json:
+    return {field.name: values[field.name] for field in fields(kind)}
