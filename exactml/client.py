@@ -108,7 +108,7 @@ class Client:
             positions = np.flatnonzero(problem.feasible_mask(start, "start")).tolist()
             start = [problem.labels[index] for index in positions]
             query["start"] = ",".join(map(str, positions))
-        stopped: Callable[[], bool] = getattr(stop, "is_set", stop) or (lambda: False)
+        stopped: Any = (lambda: False) if stop is None else getattr(stop, "is_set", stop)
         if on_progress is None and stop is None:
             found = self._send("solve", query, _numbered(problem), stopped)
         else:
@@ -174,13 +174,13 @@ class Client:
     def _content(self, response: httpx.Response) -> Json:
         try:
             content = response.json()
-            if not response.is_success:
-                raise InputError(f"{self.url}: {printable(content['detail'])}")
-            if content.keys() & {"members", "state"}:
+        except ValueError:
+            content = None
+        match content:
+            case {"members": _} | {"id": _, "finished": _} if response.is_success:
                 return content
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
-            if isinstance(error, InputError):
-                raise
+            case {"detail": str(detail)}:
+                raise InputError(f"{self.url}: {printable(detail)}")
         raise InputError(f"{self.url} does not answer as exactml serve does (HTTP {response.status_code})")
 
     def _unreachable(self, error: Exception) -> InputError:

@@ -1,0 +1,46 @@
+"""What passes between the server and a worker while it solves: progress one way, a stop the other."""
+
+import json
+import secrets
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from exactml.result import Progress
+
+
+class Channel:
+    """Files in `folder`: they need no lock that a killed worker could keep. A quick solve makes none."""
+
+    def __init__(self, folder: Path) -> None:
+        name = secrets.token_hex(8)
+        self._progress, self._draft, self._stop = (
+            folder / f"{name}.{end}" for end in ("json", "tmp", "stop")
+        )
+
+    def report(self, progress: Progress) -> None:
+        with suppress(OSError):  # a full disk is no reason to lose the solve
+            self._draft.write_text(
+                json.dumps(asdict(progress) | {"gap": progress.gap}, default=np.generic.item)
+            )
+            self._draft.replace(self._progress)
+
+    def progress(self) -> dict[str, Any] | None:
+        try:
+            return json.loads(self._progress.read_bytes())
+        except OSError:
+            return None
+
+    def stop(self) -> None:
+        with suppress(OSError):  # a worker that does not stop is killed
+            self._stop.touch()
+
+    def stopped(self) -> bool:
+        return self._stop.exists()
+
+    def close(self) -> None:
+        for path in (self._progress, self._draft, self._stop):
+            path.unlink(missing_ok=True)

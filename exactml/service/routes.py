@@ -1,0 +1,173 @@
+"""The endpoints."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.security import HTTPBearer
+
+from exactml.service import queries, schemas, tasks
+from exactml.service.state import Service
+from exactml.service.store import Row
+from exactml.service.tasks import Task
+from exactml.workers import cores
+
+_STOP_WAIT_SECONDS = 0.9
+_SUMMARY_LENGTH = 1000  # proxies refuse long headers
+_REFUSALS = {
+    401: "The token is absent or wrong.",
+    403: "The request came from a web page on another origin.",
+    404: "There is no such job.",
+    408: "The body stopped arriving.",
+    413: "The body, what it expands to, or its number of vertices is over the limit.",
+    415: "The body is a form, or is compressed with something other than gzip.",
+    422: "The file or a parameter cannot be used.",
+    429: "The server is busy. Retry-After gives the seconds to wait.",
+    503: "The worker died, the disk is full, or the server is shutting down.",
+}
+_BODY = {
+    "requestBody": {
+        "required": True,
+        "description": "An instance, or any file that `exactml solve` reads. It may be gzipped.",
+        "content": schemas.INSTANCE | schemas.FILE,
+    }
+}
+
+
+def _refusals(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": schemas.Refusal, "description": _REFUSALS[status]} for status in statuses}
+
+
+_UPLOAD: dict[str, Any] = {"openapi_extra": _BODY, "responses": _refusals(408, 413, 415, 429)}
+
+public = APIRouter(responses=_refusals(403))
+v1 = APIRouter(prefix="/v1", responses=_refusals(401, 403, 422, 503))
+BEARER = Depends(HTTPBearer(auto_error=False))  # only documents the token, which `Guard` checks
+
+
+@public.get("/health", response_model=schemas.Health)
+async def health(request: Request) -> Response:
+    """The load and the limits."""
+    service = _service(request)
+    runs, workers = len(service.solvers.runs), service.solvers.workers.count
+    load = {"workers": workers, "running": min(runs, workers), "queued": max(runs - workers, 0)}
+    return _json({"status": "ok", "version": request.app.version, **load, "limits": asdict(service.limits)})
+
+
+@v1.post("/solve", response_model=schemas.Answer, **_UPLOAD)
+async def solve(request: Request, query: Annotated[queries.SolveQuery, Query()]) -> Response:
+    """Prove the optimum, or return the best answer and a bound at the time limit."""
+    async with _task(request, query) as task:
+        answer, headers = await _answer(request, task)
+    return _json(msgspec.Raw(answer), headers=headers)
+
+
+@v1.post("/jobs", response_model=schemas.Job, status_code=202, **_UPLOAD)
+async def submit_job(request: Request, query: Annotated[queries.JobQuery, Query()]) -> Response:
+    """Check and store a long solve, to run in its turn."""
+    jobs = _service(request).jobs
+    async with _task(request, query) as task:
+        id = await jobs.submit(task, query.abandon_after)
+    return _job(await jobs.status(id), 202, {"Location": f"/v1/jobs/{id}"})
+
+
+@v1.get("/jobs", response_model=schemas.Page)
+async def list_jobs(request: Request, query: Annotated[queries.PageQuery, Query()]) -> Response:
+    """A page of jobs, without their answers."""
+    service = _service(request)
+    rows, following = service.store.page(query.limit, query.before, query.state)
+    return _json({"jobs": list(map(service.jobs.with_progress, rows)), "next": following})
+
+
+@v1.get("/jobs/{id}", response_model=schemas.Job, responses=_refusals(404))
+async def get_job(request: Request, id: str, query: Annotated[queries.StatusQuery, Query()]) -> Response:
+    """A job, with its best objective and bound while it runs, and its answer afterwards."""
+    service = _service(request)
+    return _job(await service.callers.attended(request, service.jobs.status(id, query.wait)))
+
+
+@v1.delete(
+    "/jobs/{id}",
+    response_model=schemas.Job,
+    responses={202: {"model": schemas.Job, "description": "It is still stopping."}, **_refusals(404)},
+)
+async def stop_job(request: Request, id: str) -> Response:
+    """Stop a job and keep its best answer. A finished job is left as it is."""
+    jobs = _service(request).jobs
+    await jobs.stop(id)
+    job = await jobs.status(id, _STOP_WAIT_SECONDS)
+    return _job(job, 200 if job["finished"] else 202)
+
+
+@v1.post("/score", response_model=schemas.Score, **_UPLOAD)
+async def score(request: Request, query: Annotated[queries.ScoreQuery, Query()]) -> Response:
+    """Compare an answer with the optimum, and with the planted set."""
+    async with _task(request, query, query.members) as task:
+        answer, headers = await _answer(request, task)
+        verdict = await _read(request, tasks.judge, task, query.members, answer)
+    return _json(msgspec.Raw(verdict), headers=headers)
+
+
+@v1.get("/sample", responses={200: {"content": schemas.INSTANCE | schemas.FILE}, **_refusals(413, 429)})
+async def sample(request: Request, query: Annotated[queries.SampleQuery, Query()]) -> Response:
+    """An instance of a model with its planted set, as `exactml generate` writes it."""
+    file = await _read(
+        request, tasks.sample, query.model, query.n, query.parameters(), query.seed, query.format
+    )
+    return Response(
+        file, media_type="application/json" if query.format == "json" else "application/octet-stream"
+    )
+
+
+@v1.get("/thresholds", response_model=schemas.Thresholds, responses=_refusals(413, 429))
+async def thresholds(request: Request, query: Annotated[queries.ModelQuery, Query()]) -> Response:
+    """Where a model stands against the limits of recovery. A P or k left out is set at the threshold."""
+    return _json(
+        msgspec.Raw(await _read(request, tasks.thresholds, query.model, query.n, query.parameters()))
+    )
+
+
+def _service(request: Request) -> Service:
+    return request.app.state.service
+
+
+async def _read(request: Request, function: Any, *args: Any) -> Any:
+    service = _service(request)
+    return await service.callers.attended(request, service.readers.call(function, *args))
+
+
+@asynccontextmanager
+async def _task(
+    request: Request, query: queries.SolveQuery, members: list[str] | None = None
+) -> AsyncIterator[Task]:
+    """The request as a task, whose memory is accounted for while the block lasts."""
+    service = _service(request)
+    options, search = query.options(service.limits.max_bytes), query.search()
+    search["time_limit"] = service.limits.seconds(query.time_limit, job=isinstance(query, queries.JobQuery))
+    search["threads"] = min(query.threads or max(1, cores() // service.solvers.workers.count), cores())
+    with service.callers.memory() as hold:
+        body = await service.callers.body(request, hold)
+        task = await _read(request, tasks.prepare, body, options, search, members)
+        growth = len(task.archive) - len(body)
+        del body
+        hold(growth)
+        yield task
+
+
+async def _answer(request: Request, task: Task) -> tuple[str, dict[str, str]]:
+    service = _service(request)
+    known = service.store.proven(task.key)
+    answer = known or (await service.callers.attended(request, service.solvers.solve(task))).answer
+    summary = task.summary.encode("unicode_escape").decode()[:_SUMMARY_LENGTH].strip()
+    return answer, {"Exactml-Cache": "hit" if known else "miss", "Exactml-Summary": summary}
+
+
+def _job(job: Row, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    return _json(job | {"answer": msgspec.Raw(job["answer"] or "null")}, status, headers)
+
+
+def _json(content: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    return Response(msgspec.json.encode(content) + b"\n", status, headers, "application/json")

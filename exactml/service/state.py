@@ -1,0 +1,47 @@
+"""The parts of a running service, opened and closed together on one data folder."""
+
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from exactml.errors import InputError
+from exactml.service.callers import Callers
+from exactml.service.jobs import Jobs
+from exactml.service.limits import Limits
+from exactml.service.pools import Readers, Solvers
+from exactml.service.store import Store
+
+
+@dataclass(frozen=True)
+class Service:
+    limits: Limits
+    callers: Callers
+    store: Store
+    readers: Readers
+    solvers: Solvers
+    jobs: Jobs
+
+
+@asynccontextmanager
+async def opened(data: Path, workers: int, limits: Limits) -> AsyncIterator[Service]:
+    async with AsyncExitStack() as stack:
+        live = data / "exactml.live"
+        try:
+            data.mkdir(mode=0o700, parents=True, exist_ok=True)
+            stack.enter_context(FileLock(data / "exactml.lock", blocking=False))
+            store = stack.enter_context(closing(Store(data / "exactml.sqlite", limits)))
+            shutil.rmtree(live, ignore_errors=True)
+            live.mkdir(mode=0o700)
+        except Timeout:
+            raise InputError(f"another server is using {data}; give this one its own --data") from None
+        except OSError as error:
+            raise InputError(f"cannot keep data in {data}: {error.strerror}") from error
+        stack.enter_context((readers := Readers(limits)).workers)
+        stack.enter_context((solvers := Solvers(workers, limits, store, live)).workers)
+        stack.push_async_callback((jobs := Jobs(store, solvers)).suspend)
+        await jobs.resume()
+        yield Service(limits, Callers(limits.max_bytes), store, readers, solvers, jobs)
