@@ -1,0 +1,27 @@
+import pytest
+
+from tests.service.running import Server, until
+
+LIMITS = (
+    "--max-queue=2",
+    "--max-body-mib=1",
+    "--max-vertices=300",
+    "--time-limit=0.3",
+    "--max-time-limit=3000",
+)
+
+
+@pytest.fixture(scope="session")
+def shared_server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("service"), *LIMITS, "--max-wait=600") as server:
+        yield server
+
+
+@pytest.fixture
+def server(shared_server):
+    """One idle server with one worker and small limits."""
+    yield shared_server
+    for job in shared_server.get("jobs", limit=500).json()["jobs"]:
+        if not job["finished"]:
+            shared_server.stop(job["id"])
+    until(lambda: shared_server.load() == (0, 0))
