@@ -1,29 +1,64 @@
-"""`exactml generate`: sample a model and save the instance."""
+"""`exactml generate`: sample a model and save the instance, or a suite of them."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from exactml.cli.model_options import CommunitySize, ModelName, Vertices, with_model_options
+from exactml.cli.terminal import Exit, say
+from exactml.errors import InputError
+
+_OUTPUT = "The file to write, .json or .npz; with --count, a folder."
+_SOLVE = "Prove each optimum and store it, so that check has nothing to solve."
 
 
 @with_model_options
 def generate(
     model: ModelName,
     n: Vertices,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write: .json or .npz.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help=_OUTPUT)],
     k: CommunitySize = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same instance.")] = 0,
+    count: Annotated[int | None, typer.Option(metavar="N", help="Write N files, from --seed on.")] = None,
+    form: Annotated[Literal["json", "npz"] | None, typer.Option("--format", help="json by default.")] = None,
+    solve: Annotated[bool, typer.Option("--solve", help=_SOLVE)] = False,
+    time_limit: Annotated[
+        float | None, typer.Option(metavar="SECONDS", min=0, help="For each proof.")
+    ] = None,
     *,
     model_options: dict[str, Any],
 ) -> None:
     """Sample a planted model and save the instance, with its planted set."""
+    from exactml.experiments.checks.suites import freeze, sample
     from exactml.formats import write
+    from exactml.formats.output import check_output
+    from exactml.formats.text import counted
     from exactml.models import named_model
 
     built = named_model(model, n, k=k, **model_options)
-    write(built.sample(seed), output)
-    typer.echo(
-        f"Wrote {output}: {model} with n = {n}, k = {built.k}, signal {built.signal:.4g}, seed {seed}."
-    )
+    about = f"{model} with n = {n}, k = {built.k}, signal {built.signal:.4g}"
+    if time_limit is not None and not solve:
+        raise InputError("--time-limit is for --solve")
+    if count is None:
+        check_output(output)
+        lost = write(instance := sample(built, seed, solve, time_limit), output, format=form)
+        say(f"Wrote {output}: {about}, seed {seed}.")
+        if lost:
+            say(f"That format has no place for the {', '.join(lost)}.")
+        proven = [instance.optimum is not None]
+    else:
+        if output.suffix.lower() in (".json", ".npz", ".gz"):
+            raise InputError(f"with --count, -o names a folder, not a file such as {output}")
+        name = f"{model}-n{n}" + ("" if model.endswith("-sbm") else f"-k{built.k}") + f"-s{built.signal:.3g}"
+        how: dict[str, Any] = {
+            "name": name,
+            "format": form or "json",
+            "solve": solve,
+            "time_limit": time_limit,
+        }
+        proven = list(freeze(built, output, count, seed=seed, **how).values())
+        say(f"Wrote {counted(count, 'instance')} to {output}: {about}, seeds {seed} to {seed + count - 1}.")
+    if solve and not all(proven):
+        say(f"No optimum is stored for {proven.count(False):,}: it was not proven within the time limit.")
+        raise typer.Exit(Exit.STOPPED)

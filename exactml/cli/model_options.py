@@ -43,19 +43,21 @@ def with_model_options(command: Callable[..., None]) -> Callable[..., None]:
     """Put the model flags in place of a command's keyword-only parameter `model_options`.
 
     The command gets the flags that were given, as a dict for `named_model(name, n, k=k, **model_options)`.
-    `--k` is the command's own to declare, since it also has a meaning without a model.
+    `--k` is the command's own to declare, since it also has a meaning without a model. A command may
+    likewise declare any of these flags itself.
     """
 
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
-        flags = {name: arguments.pop(name) for name in _FLAGS}
+        flags = {name: arguments.pop(name) for name in added}
         given = {name: value for name, value in flags.items() if value is not None and value is not False}
         parsed = {name: _numbers(name, value) for name, value in given.items() if isinstance(value, str)}
         command(**arguments, model_options=given | parsed)
 
     signature = inspect.signature(command, eval_str=True)
     own = [parameter for parameter in signature.parameters.values() if parameter.name != "model_options"]
-    parameters = [*own, *map(_parameter, _FLAGS)]
+    added = [name for name in _FLAGS if name not in signature.parameters]
+    parameters = [*own, *map(_parameter, added)]
     vars(wrapper).update(__signature__=signature.replace(parameters=parameters))
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper

@@ -1,5 +1,8 @@
 """`exactml solve`: prove the optimum of each file."""
 
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -11,6 +14,7 @@ from exactml.errors import InputError
 
 if TYPE_CHECKING:
     from exactml.formats.answers import Answer
+    from exactml.models import Instance
     from exactml.options import Options
 
 Engine = Literal["auto", "bnb", "cpsat", "brute"]
@@ -18,6 +22,8 @@ Engine = Literal["auto", "bnb", "cpsat", "brute"]
 _FILES = "Instances, graphs or matrices; - is standard input."
 _OUTPUT = "Save the results: a row for each vertex as .csv, .tsv or .xlsx, and otherwise as JSON."
 _TOP = "List the N best solutions, and say whether the optimum is unique."
+_SERVER = "Solve on a machine that runs exactml serve. A token is read from EXACTML_TOKEN."
+_SCHEDULER = "Spread the files over this Dask cluster."
 
 
 @with_file_options
@@ -33,34 +39,33 @@ def solve(
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each file.")] = False,
     output: Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT)] = None,
     plot: Annotated[str | None, typer.Option(metavar="FILE", help="Draw it: .png, .pdf or .svg.")] = None,
+    server: Annotated[str | None, typer.Option(metavar="URL", help=_SERVER)] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help=_SCHEDULER)] = None,
     *,
     options: "Options",
 ) -> None:
     """Prove the optimum of each file."""
     from exactml.formats.answers import write_answers
-    from exactml.formats.text import naming
 
+    if server is not None and scheduler is not None:
+        raise InputError("give only one of --server and --scheduler")
     if output == "-":
         as_json, output = True, None
     _check_outputs(files, output, plot)
     solving: dict[str, Any] = {"engine": engine, "presolve": presolve, "local_search": local_search}
     solving |= {"time_limit": time_limit, "threads": threads, "seed": seed, "top": top}
-    answers: list[Answer] = []
-    failed = False
+    batch = _Batch(files, options, solving, as_json, plot)
     try:
-        for file in files:
-            try:
-                with naming(shown(file)):
-                    if _solve_file(file, options, solving, as_json, plot, answers):
-                        raise typer.Exit(Exit.INTERRUPTED)
-            except InputError as error:
-                complain(error)
-                failed = True
+        if scheduler is None:
+            batch.solve_in_turn(server)
+        else:
+            batch.solve_on_cluster(scheduler)
     finally:
+        answers = [batch.answers[index] for index in sorted(batch.answers)]
         if output and answers:
             write_answers(answers, output)
     proven = all(answer.result.status == "optimal" for answer in answers)
-    raise typer.Exit(Exit.BAD_INPUT if failed else Exit.PROVEN if proven else Exit.STOPPED)
+    raise typer.Exit(Exit.BAD_INPUT if batch.failed else Exit.PROVEN if proven else Exit.STOPPED)
 
 
 def _check_outputs(files: list[str], output: str | None, plot: str | None) -> None:
@@ -77,35 +82,88 @@ def _check_outputs(files: list[str], output: str | None, plot: str | None) -> No
         check_output(plot, keep=[*files, *filter(None, [output])])
 
 
-def _solve_file(
-    file: str,
-    options: "Options",
-    solving: dict[str, Any],
-    as_json: bool,
-    plot: str | None,
-    answers: list["Answer"],
-) -> bool:
-    """Add the file's answer to `answers`, and return whether Ctrl-C was pressed."""
-    from exactml.cli.report import progress_line, report
-    from exactml.options import answer
+@dataclass
+class _Batch:
+    files: list[str]
+    options: "Options"
+    solving: dict[str, Any]
+    as_json: bool
+    plot: str | None
+    answers: dict[int, "Answer"] = field(default_factory=dict)  # by the file's position
+    failed: bool = False
 
-    contents = options.contents(file)
-    instance = contents.instance()
-    if not as_json:
-        say(f"{shown(file)}: {contents.summary()}")
-    notes = contents.notes
-    del contents  # its matrix is as large as the problem's
-    with stop_on_interrupt() as stop, live_progress(partial(progress_line, instance.problem)) as on_progress:
-        answers.append(found := answer(instance, file=file, stop=stop, on_progress=on_progress, **solving))
-    if as_json:
-        typer.echo(found.to_json())
-        if notes:
-            say(f"{shown(file)}: {'; '.join(notes)}", err=True)
-    else:
-        for line in report(instance, found):
-            say(f"  {line}")
-    if plot is not None:
-        from exactml.experiments.answer_plot import save_plot
+    def solve_in_turn(self, server: str | None) -> None:
+        from exactml.cli.report import progress_line
+        from exactml.options import answer
 
-        save_plot(instance, found.result, plot)
-    return stop.is_set()
+        with ExitStack() as stack:
+            solver: Callable[..., Answer] = answer
+            if server is not None:
+                from exactml.client import Client
+
+                solver = stack.enter_context(Client(server)).answer
+            for index, file in enumerate(self.files):
+                with self._alone(file):
+                    instance, introduce = self._read(file)
+                    introduce()
+                    describe = partial(progress_line, instance.problem)
+                    with stop_on_interrupt() as stop, live_progress(describe) as on_progress:
+                        found = solver(
+                            instance, file=file, stop=stop, on_progress=on_progress, **self.solving
+                        )
+                    self._show(index, instance, found)
+                    del instance, describe  # before the next file is read
+                    if stop.is_set():
+                        raise typer.Exit(Exit.INTERRUPTED)
+
+    def solve_on_cluster(self, scheduler: str) -> None:
+        """The files are read here, so the cluster needs no shared disk. Answers are shown as they come."""
+        from exactml.experiments.pools import completed, pool
+        from exactml.options import answer
+
+        def readable() -> Iterator[tuple[int, "Instance", Callable[[], None]]]:
+            for index, file in enumerate(self.files):
+                with self._alone(file):
+                    yield index, *self._read(file)
+
+        def start(job: Any) -> Any:
+            return cluster.submit(partial(answer, job[1], file=self.files[job[0]], **solving))
+
+        solving = self.solving | {"threads": self.solving["threads"] or 1}  # Dask counts a task as one thread
+        with pool(1, scheduler) as cluster:
+            for (index, instance, introduce), future in completed(cluster, readable(), start):
+                with self._alone(self.files[index]):
+                    introduce()
+                    self._show(index, instance, future.result())
+
+    @contextmanager
+    def _alone(self, file: str) -> Iterator[None]:
+        """A file that is refused does not stop the others."""
+        from exactml.workers import WorkerDied
+
+        try:
+            yield
+        except (InputError, WorkerDied) as error:
+            complain(f"{shown(file)}: {error}")
+            self.failed = True
+
+    def _read(self, file: str) -> tuple["Instance", Callable[[], None]]:
+        """The instance, and a function that says what was read."""
+        contents = self.options.contents(file)
+        instance = contents.instance()
+        text = "; ".join(contents.notes) if self.as_json else contents.summary()
+        return instance, lambda: say(f"{shown(file)}: {text}", err=self.as_json) if text else None
+
+    def _show(self, index: int, instance: "Instance", found: "Answer") -> None:
+        from exactml.cli.report import report
+
+        self.answers[index] = found
+        if self.as_json:
+            typer.echo(found.to_json())
+        else:
+            for line in report(instance, found):
+                say(f"  {line}")
+        if self.plot is not None:
+            from exactml.experiments.answer_plot import save_plot
+
+            save_plot(instance, found.result, self.plot)

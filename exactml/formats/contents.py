@@ -32,6 +32,7 @@ class Contents:
     seed: int | None = None
     planted: list[Hashable] | None = None
     optimum: Solution | None = None
+    seal: str | None = None
 
     @classmethod
     def of(cls, instance: Instance) -> "Contents":
@@ -51,6 +52,7 @@ class Contents:
             seed=instance.seed,
             planted=instance.planted,
             optimum=instance.optimum,
+            seal=instance.seal,
         )
 
     def summary(self) -> str:
@@ -117,7 +119,8 @@ class Contents:
             if self.include not in ((), own.include) or self.exclude:
                 narrowed = self._problem(own.weights, own.vertex_weights, (*own.include, *self.include))
                 instance = replace(instance, problem=narrowed)
-        return replace(instance, seed=self.seed, planted=self.planted, optimum=self.optimum)
+        seal = self.seal if self.optimum else None
+        return replace(instance, seed=self.seed, planted=self.planted, optimum=self.optimum, seal=seal)
 
     def _problem(self, weights: Floats, vertex_weights: Floats, include: Labels) -> Problem:
         if self.kind == "bisection":

@@ -52,6 +52,7 @@ class _Problem(_Strict):
 class _Optimum(_Strict):
     objective: int | float
     members: list[Any]
+    seal: str | None = None
 
 
 class _Data(_Strict):
@@ -219,7 +220,8 @@ def _contents(
     if document.planted is not None:
         contents = replace(contents, planted=list(_labels(document.planted)))
     if optimum := document.optimum:
-        contents = replace(contents, optimum=Solution(list(_labels(optimum.members)), optimum.objective))
+        solution = Solution(list(_labels(optimum.members)), optimum.objective)
+        contents = replace(contents, optimum=solution, seal=optimum.seal)
     return contents
 
 
@@ -287,7 +289,10 @@ def _header(contents: Contents) -> dict[str, Any]:
         "model": contents.model and contents.model.to_dict(),
         "seed": contents.seed,
         "planted": None if contents.planted is None else _labels(contents.planted),
-        "optimum": optimum and {"objective": optimum.objective, "members": _labels(optimum.members)},
+        "optimum": optimum
+        and _given(
+            {"objective": optimum.objective, "members": _labels(optimum.members), "seal": contents.seal}
+        ),
     }
     return _given(header)
 

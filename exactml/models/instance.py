@@ -1,12 +1,15 @@
 """A problem, with what is known of where it came from and what its answer is."""
 
+import hashlib
 import math
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from exactml.errors import InputError, whole_number
-from exactml.matrices import Floats, Mask
+from exactml.matrices import Floats, Mask, row_blocks
 from exactml.problem import Bisection, Problem
 from exactml.result import Result, Solution
 
@@ -29,6 +32,22 @@ def json_number(value: float) -> float | str:
     return value if math.isfinite(value) else "Infinity" if value > 0 else "-Infinity"
 
 
+def problem_hash(problem: Problem) -> str:
+    """SHA-256 of all that decides the optimum. Stored files rely on it, and docs/files.md defines it."""
+    kind = "bisection" if isinstance(problem, Bisection) else "subset"
+    digest = hashlib.sha256(f"{kind} {problem.n} {problem.k}\n".encode())
+    digest.update(problem.mask(problem.include).tobytes() + problem.mask(problem.exclude).tobytes())
+    for part in (problem.vertex_weights, *(problem.weights[rows] for rows in row_blocks(problem.n))):
+        digest.update(np.ascontiguousarray(part + 0.0, dtype="<f8").data)  # adding 0 makes one zero of two
+    return digest.hexdigest()
+
+
+def _seal(problem: Problem, members: Iterable[Hashable]) -> str:
+    chosen = set(members)
+    marks = bytes(label in chosen for label in problem.labels)
+    return hashlib.sha256(problem_hash(problem).encode() + marks).hexdigest()
+
+
 @dataclass(frozen=True, eq=False)
 class Instance:
     """Build one with `Instance.of(problem)`, `model.instance(data)` or `model.sample(seed)`.
@@ -44,6 +63,7 @@ class Instance:
     seed: int | None = None
     planted: list[Hashable] | None = None  # as `result.members` would list it
     optimum: Solution | None = None  # a proven optimum of `problem`
+    seal: str | None = field(default=None, repr=False)  # ties it to that problem; see `sealed`
 
     def __post_init__(self) -> None:
         if self.seed is not None:
@@ -52,6 +72,8 @@ class Instance:
             vars(self).update(
                 planted=self.problem.members(self.oriented(self.problem.mask(self.planted, "planted")))
             )
+        if self.optimum and self.seal and self.seal != _seal(self.problem, self.optimum.members):
+            vars(self).update(optimum=None)
         if self.optimum is not None:
             score = self.problem.score(self.problem.feasible_mask(self.optimum.members, "optimum"))
             if score != self.optimum.objective:
@@ -63,6 +85,13 @@ class Instance:
     def of(cls, problem: Problem, **known: Any) -> "Instance":
         """A problem without a model, whose data are its weights. `known` is seed, planted and optimum."""
         return cls(problem.weights, problem, **known)
+
+    def sealed(self, result: Result) -> "Instance":
+        """With a proven optimum, which is dropped if the problem or the members are ever changed."""
+        if result.status != "optimal":
+            raise InputError(f"only a proven optimum can be stored, but the status is {result.status}")
+        optimum = Solution(result.members, result.objective)
+        return replace(self, optimum=optimum, seal=_seal(self.problem, result.members))
 
     def is_planted(self, members: Iterable[Hashable]) -> bool:
         """Whether these are the planted set or, for a bisection, the other side of it."""

@@ -1,0 +1,97 @@
+"""A heuristic in any language: a program that reads a problem from a file and prints its members."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections import deque
+from collections.abc import Hashable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, cast
+
+from exactml.errors import InputError
+from exactml.formats import write
+from exactml.formats.readers import SUFFIXES
+from exactml.formats.reading import one_of
+from exactml.formats.writers import WRITERS
+from exactml.models import Instance
+from exactml.problem import Problem
+from exactml.workers import ending
+
+_MAX_OUTPUT = 16 << 20
+
+
+@dataclass(frozen=True)
+class Command:
+    words: tuple[str, ...]
+    format: str
+    scratch: Path  # the parent's to delete, since a worker may be killed
+
+    @classmethod
+    def of(cls, text: str, format: str, scratch: Path) -> "Command":
+        """The text is split as a shell would, but no shell runs it."""
+        one_of("the input format", format, list(WRITERS))
+        try:
+            words = shlex.split(text)
+        except ValueError as error:
+            raise InputError(f"cannot split the command into words: {error}") from error
+        if not words or shutil.which(words[0]) is None:
+            raise InputError(f"cannot run {words[0] if words else text!r}: there is no such program")
+        return cls(tuple(words), format, scratch)
+
+    def run(self, problem: Problem, seed: int) -> Any:
+        suffix = next((end for end, name in SUFFIXES.items() if name == self.format), ".txt")
+        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+            path = Path(folder, "problem" + (".csv" if self.format in ("edges", "matrix") else suffix))
+            write(Instance.of(problem), path, format=self.format)
+            values = {"input": path, "n": problem.n, "k": problem.k, "seed": seed % 2**31}
+            words = [
+                re.sub(r"\{(input|n|k|seed)\}", lambda name: str(values[name[1]]), word)
+                for word in self.words
+            ]
+            with path.open("rb") as stdin:
+                printed = _output(words, stdin)
+        first = WRITERS[self.format].first_id
+        ids = problem.labels if first is None else range(first, first + problem.n)
+        return _parsed(
+            printed, {_spelling(name): label for name, label in zip(ids, problem.labels, strict=True)}
+        )
+
+
+def _output(words: list[str], stdin: IO[bytes]) -> str:
+    with subprocess.Popen(words, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        stdout, stderr = cast(IO[bytes], process.stdout), cast(IO[bytes], process.stderr)
+        tail: deque[bytes] = deque(maxlen=2)
+        drain = threading.Thread(target=tail.extend, args=[iter(lambda: stderr.read(4096), b"")], daemon=True)
+        drain.start()
+        if len(printed := stdout.read(_MAX_OUTPUT + 1)) > _MAX_OUTPUT:
+            process.kill()
+            raise ChildProcessError(f"the command printed more than {_MAX_OUTPUT >> 20} MiB")
+        drain.join()
+        if process.wait():
+            last = b"".join(tail).decode(errors="replace").strip().rpartition("\n")[2][:300]
+            raise ChildProcessError(f"the command {ending(process.returncode)}" + (last and f": {last}"))
+    return printed.decode("utf-8-sig", errors="replace").strip()
+
+
+def _spelling(label: Any) -> str:
+    return json.dumps(label, default=str) if isinstance(label, list | tuple) else str(label)
+
+
+def _parsed(printed: str, labels: dict[str, Hashable]) -> Any:
+    """JSON, or labels on lines of their own or between spaces or commas. Unknown ones stay as text."""
+    with suppress(ValueError, RecursionError):
+        answer = json.loads(printed)
+        answer = answer.get("members") if isinstance(answer, dict) else answer
+        if isinstance(answer, list):
+            return [labels.get(name, name) for name in map(_spelling, answer)]
+    lines = [line.strip() for line in printed.splitlines()]
+    names = [
+        name for line in lines for name in ([line] if line in labels else line.replace(",", " ").split())
+    ]
+    return [labels.get(name, name) for name in names]

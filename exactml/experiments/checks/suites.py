@@ -1,0 +1,98 @@
+"""Suites of instances: freezing one with its optima, and listing what one holds."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from exactml.errors import InputError, check_size, whole_number
+from exactml.experiments.progress import progress_bar
+from exactml.formats import read, write
+from exactml.formats.output import PathLike
+from exactml.formats.readers import SUFFIXES
+from exactml.formats.source import suffix_of
+from exactml.models import Instance, Model
+from exactml.problem import Problem
+
+MAX_COUNT = 100_000
+REPORT_FORMAT = "exactml-check"
+Entry = Path | Instance
+
+
+def sample(model: Model, seed: int, solve: bool, time_limit: float | None = None) -> Instance:
+    """With `solve`, the instance holds its optimum, if that is proven in time."""
+    instance = model.sample(seed)
+    if solve and (result := instance.solve(time_limit=time_limit)).status == "optimal":
+        return instance.sealed(result)
+    return instance
+
+
+def freeze(
+    model: Model,
+    folder: PathLike,
+    count: int,
+    *,
+    seed: int = 0,
+    name: str = "instance",
+    format: str = "json",
+    solve: bool = True,
+    time_limit: float | None = None,
+) -> dict[Path, bool]:
+    """Save the samples of `count` seeds from `seed` on, and say of each file whether it holds its optimum.
+
+    A file that is already there is kept, so the same call resumes, and a larger count extends.
+    """
+    check_size(model.n)
+    seeds = range(whole_number("seed", seed, 0), seed + whole_number("count", count, 1, MAX_COUNT))
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
+    proven = {}
+    with progress_bar("instances", count) as advance:
+        for each in seeds:
+            path = Path(folder, f"{name}-{each:04}.{format}")
+            instance = read(path) if path.exists() else None
+            if instance is not None and (instance.model, instance.seed) != (model, each):
+                raise InputError(f"{path} holds a sample of another model; choose another folder or seed")
+            if instance is None or (solve and not (instance.optimum and instance.seal)):
+                write(instance := sample(model, each, solve, time_limit), path)
+            proven[path] = instance.optimum is not None
+            advance()
+    return proven
+
+
+def entries(suite: Any) -> list[tuple[str, Entry]]:
+    """The named entries of a file, a folder, an instance, a problem, or a list of those."""
+    several = isinstance(suite, Iterable) and not isinstance(suite, str | bytes)
+    found: dict[str, Entry] = {}
+    for index, item in enumerate(suite if several else [suite]):
+        if isinstance(item, Instance | Problem):
+            found[f"instance {index}"] = item if isinstance(item, Instance) else Instance.of(item)
+        elif not isinstance(item, str | os.PathLike):
+            raise InputError(f"a suite is files, folders, instances or problems, got {type(item).__name__}")
+        elif not (path := Path(item)).exists():
+            raise InputError(f"there is no file or folder {item}")
+        elif files := list(_files(path)) if path.is_dir() else [path]:
+            found |= {file.as_posix(): file for file in files}
+        else:
+            raise InputError(f"there are no instance files in {item}")
+    if not found:
+        raise InputError("the suite is empty")
+    return list(found.items())
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.rglob("*")):
+        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if path.is_file() and not hidden and _holds_data(path):
+            yield path
+
+
+def _holds_data(path: Path) -> bool:
+    """A suite may keep its baseline and its README beside its instances."""
+    suffix = suffix_of(path.name)
+    if suffix == ".json" and os.access(path, os.R_OK):
+        with path.open("rb") as stream:
+            return f'"{REPORT_FORMAT}"'.encode() not in stream.read(64)
+    return suffix in (*SUFFIXES, ".txt", ".dat") and path.stem.upper() not in ("README", "LICENSE")

@@ -1,0 +1,161 @@
+"""A user's own function: finding it by name, sending it to a worker, and noticing when it has changed."""
+
+import hashlib
+import importlib
+import os
+import pickle
+import random
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from functools import cache, partial, reduce
+from pathlib import Path
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from exactml.errors import InputError
+
+
+@dataclass(frozen=True)
+class UserFunction:
+    """It travels as bytes, so that a worker loads it once, and before any clock starts."""
+
+    name: str
+    recipe: bytes  # a pickled call that gives the function
+
+    @classmethod
+    def of(cls, given: str | Callable[..., Any]) -> "UserFunction":
+        """`given` is a callable, "module:function" or "file.py:function"."""
+        if callable(given):
+            inner = given.func if isinstance(given, partial) else given
+            return cls(getattr(inner, "__name__", type(inner).__name__), _pickled(given, inner))
+        place, _, name = given.rpartition(":")
+        try:
+            source = Path(place).read_bytes() if place.endswith(".py") else None
+        except OSError as error:
+            raise InputError(f"cannot read {place}: {error.strerror}") from error
+        home = Path(place).resolve() if source is not None else Path.cwd() / place
+        found = cls(name, pickle.dumps(partial(_imported, home, source, name)))
+        found.load()
+        return found
+
+    def load(self) -> Callable[..., Any]:
+        return _loaded(self.name, self.recipe)
+
+    def call(self, seed: int, *args: Any) -> Any:
+        """Call it with the global random generators seeded, so that a run can be repeated."""
+        function = self.load()
+        random.seed(seed)
+        np.random.seed(seed % 2**32)  # noqa: NPY002
+        return function(*args)
+
+    def fingerprint(self) -> str:
+        """A hash of its code, with the constants and the functions of its own module that it uses."""
+        return hashlib.sha256("\n".join(_parts(self.load(), None, {})).encode()).hexdigest()[:16]
+
+
+def described(error: BaseException) -> str:
+    """An exception in one line, with the place where it was raised."""
+    text = ": ".join(filter(None, [type(error).__name__, " ".join(str(error).split())[:300]]))
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if Path(__file__).parent not in Path(frame.filename).parents]
+    if not own or own[-1].filename.startswith("<frozen"):
+        return text
+    return f"{text} ({Path(own[-1].filename).name}, line {own[-1].lineno})"
+
+
+@cache
+def _loaded(name: str, recipe: bytes) -> Callable[..., Any]:
+    try:
+        with redirect_stdout(sys.stderr):  # what a module prints must not end up among the JSON
+            function = pickle.loads(recipe)()
+    except (Exception, SystemExit) as error:
+        raise InputError(f"cannot load {name}: {described(error)}") from error
+    if not callable(function):
+        raise InputError(f"{name} is not a function")
+    return function
+
+
+def _imported(home: Path, source: bytes | None, name: str) -> Any:
+    """A file's text comes along, so that every worker runs the same version, on any machine."""
+    if str(home.parent) not in sys.path:
+        sys.path.append(str(home.parent))
+    if source is None:
+        module = importlib.import_module(home.name)
+    else:
+        module = ModuleType(f"_exactml_user_{home.stem}")
+        module.__file__, sys.modules[module.__name__] = str(home), module
+        exec(compile(source, home, "exec"), vars(module))
+    return reduce(getattr, name.split("."), module)
+
+
+def _pickled(function: Callable[..., Any], inner: Callable[..., Any]) -> bytes:
+    """By value where a worker could not import its module, as with pytest's test modules."""
+    module = sys.modules.get(getattr(inner, "__module__", ""))
+    by_value = module is not None and not _importable(module)
+    if by_value:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return cloudpickle.dumps(lambda: function)
+    except Exception as error:
+        raise InputError(f"{function!r} cannot be sent to a worker process: {error}") from error
+    finally:
+        if by_value:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def _importable(module: ModuleType) -> bool:
+    file, depth = getattr(module, "__file__", None), module.__name__.count(".")
+    if file is None or module.__name__ == "__main__":  # cloudpickle knows what to do with these
+        return True
+    root = Path(file).resolve().parents[depth + (Path(file).stem == "__init__") :][:1]
+    return any((Path(os.fspath(entry)).resolve(),) == root for entry in sys.path)
+
+
+def _parts(value: Any, home: str | None, seen: dict[int, Any]) -> Iterator[str]:
+    """What a value is made of, without addresses, file names or line numbers."""
+    children: Any = ()
+    if value is None or isinstance(value, str | bytes | int | float | complex | np.generic | Path):
+        yield repr(value)
+    elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        yield f"{value.shape} {hashlib.sha256(value.tobytes()).hexdigest()}"
+    elif isinstance(value, set | frozenset):
+        yield from sorted(" ".join(_parts(item, home, dict(seen))) for item in value)
+    elif isinstance(value, list | tuple) and not value:
+        yield "()"
+    elif id(value) not in seen:
+        seen[id(value)] = value
+        origin = getattr(value, "__module__", None)
+        if isinstance(value, list | tuple | dict):
+            children = value.items() if isinstance(value, dict) else value
+        elif isinstance(value, CodeType):
+            children = value.co_code, value.co_names, value.co_consts
+        elif isinstance(value, partial):
+            children = value.func, value.args, value.keywords
+        elif isinstance(value, MethodType):
+            children = value.__func__, value.__self__
+        elif home not in (None, origin):
+            yield getattr(value, "__name__", type(value).__name__)
+        elif isinstance(value, FunctionType):
+            home, cells = origin, [cell.cell_contents for cell in value.__closure__ or ()]
+            used = [value.__globals__.get(name) for name in _names(value.__code__)]
+            children = value.__code__, value.__defaults__, value.__kwdefaults__, cells, used
+        elif hasattr(value, "__wrapped__"):
+            children = [value.__wrapped__]
+        else:
+            methods = [part for part in vars(type(value)).values() if isinstance(part, FunctionType)]
+            home, children = origin, (methods, dict(getattr(value, "__dict__", {})))
+    for child in children:
+        yield from _parts(child, home, seen)
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)

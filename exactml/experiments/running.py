@@ -1,0 +1,48 @@
+"""What sweeps and checks share in running an estimator: its name, time limit and seed, and warming up."""
+
+import hashlib
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from exactml.errors import InputError
+from exactml.estimators import ESTIMATORS, estimate
+from exactml.experiments.functions import UserFunction
+from exactml.models import Gaussian, HiddenCommunity, TwoCommunities
+from exactml.models.distributions import real_number
+
+Method = str | UserFunction
+TIME_LIMIT = 60.0
+
+
+def method_of(given: Any, others: Iterable[str] = ()) -> Method:
+    """The name of a built-in estimator or of one of `others`, or else the user's function."""
+    names = (*ESTIMATORS, *others)
+    if isinstance(given, str) and (given in names or given.removeprefix("voting:") in ESTIMATORS):
+        return given
+    if callable(given) or (isinstance(given, str) and ":" in given):
+        return UserFunction.of(given)
+    raise InputError(f"{given!r} is not one of {', '.join(names)}, nor module:function or file.py:function")
+
+
+def checked_limit(seconds: float | None) -> float | None:
+    return None if seconds is None or seconds == math.inf else real_number("the time limit", seconds, 0)
+
+
+def seed_of(*coordinates: object) -> int:
+    """48 bits that depend on these values alone. Stored sweeps rely on this function staying as it is."""
+    return int.from_bytes(hashlib.sha256(" ".join(map(str, coordinates)).encode()).digest()[:6])
+
+
+def warm_up(methods: Iterable[Method], hidden: Iterable[bool]) -> None:
+    """Import, compile and load what the methods need, so that it counts against no time limit."""
+    for method in methods:
+        if isinstance(method, UserFunction):
+            method.load()
+            continue
+        n = 12 if method.endswith("bit-map") else 80  # large enough for the iterative eigensolver
+        for one in hidden:
+            inside, outside = Gaussian(1), Gaussian(0)
+            model = HiddenCommunity(n, 5, inside, outside) if one else TwoCommunities(n, inside, outside)
+            options: dict[str, Any] = {"threads": 1} if method.endswith("mle") else {}
+            estimate(model, model.with_signal(0.4).sample(0), method, **options)

@@ -1,0 +1,160 @@
+"""A sweep's trials, and what they add up to."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict, astuple, dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from exactml.errors import InputError
+from exactml.experiments.sweeps.folder import Plan, read_folder
+from exactml.experiments.sweeps.intervals import Rate, half_way
+from exactml.experiments.sweeps.plan import Point
+from exactml.experiments.sweeps.trials import Trial, checksum
+from exactml.formats.output import PathLike, write_bytes
+from exactml.formats.spreadsheets import as_table
+from exactml.models import Instance, model_from_dict, one_swap
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """One estimator at one point. docs/sweeps.md defines the columns."""
+
+    n: int
+    k: int
+    signal: float
+    snr: float | None
+    estimator: str
+    trials: int
+    unresolved: int
+    exact_rate: float
+    ci_low: float
+    ci_high: float
+    mean_hamming: float | None
+    ties: int | None
+    mean_seconds: float
+    predicted: float | None
+    predicted_with_ties: float | None
+    tight_rate: float | None = None
+    tight_low: float | None = None
+    tight_high: float | None = None
+
+    @property
+    def rate(self) -> Rate:
+        return Rate(self.exact_rate * self.trials, self.unresolved, self.trials)
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """Where an estimator recovers half of the instances, on the sweep's axis."""
+
+    n: int
+    k: int | None
+    estimator: str
+    axis: str
+    crossing: float | None
+    ci_low: float | None
+    ci_high: float | None
+
+
+@dataclass(frozen=True)
+class Sweep:
+    plan: Plan = field(repr=False)
+    trials: list[Trial] = field(repr=False)
+
+    @classmethod
+    def load(cls, folder: PathLike) -> "Sweep":
+        """Every trial in a folder, whether or not its sweep has finished."""
+        return cls.of(*read_folder(Path(folder)))
+
+    @classmethod
+    def of(cls, plan: Plan, trials: Iterable[Trial]) -> "Sweep":
+        """Put the trials in an order that does not depend on when each one ended."""
+        keyed = {(each.n, each.k, each.signal, each.trial, each.estimator): each for each in trials}
+        return cls(plan, [keyed[key] for key in sorted(keyed)])
+
+    @cached_property
+    def summary(self) -> list[Row]:
+        groups = defaultdict(list)
+        for trial in self.trials:
+            groups[trial.n, trial.k, trial.signal, trial.estimator].append(trial)
+        rows = []
+        for point in self.plan.points:
+            predicted = one_swap(model_from_dict(point.model)) or (None, None)
+            for name in self.plan.settings.estimators:
+                if trials := groups[point.n, point.k, point.signal, name]:
+                    rows.append(_row(point, trials, predicted, self.plan.methods[name] == "sdp"))
+        return rows
+
+    @cached_property
+    def curves(self) -> dict[tuple[int, int | None, str], list[Row]]:
+        """The rows along the axis, for each n, k and estimator."""
+        settings, curves = self.plan.settings, defaultdict(list)
+        for row in self.summary:
+            curves[row.n, row.k if settings.k_is_fixed else None, row.estimator].append(row)
+        return {key: sorted(rows, key=self.position) for key, rows in curves.items()}
+
+    @cached_property
+    def crossings(self) -> list[Crossing]:
+        axis = self.plan.settings.axis
+        return [
+            Crossing(*key, axis, *half_way(list(map(self.position, rows)), [row.rate for row in rows]))
+            for key, rows in self.curves.items()
+        ]
+
+    def position(self, row: Row | Point) -> float:
+        return float(getattr(row, self.plan.settings.axis))
+
+    def point(self, at: Row | Trial) -> Point:
+        return next(it for it in self.plan.points if (it.n, it.k, it.signal) == (at.n, at.k, at.signal))
+
+    def instance(self, trial: Trial) -> Instance:
+        """The instance that a trial ran on, with its planted set."""
+        instance = model_from_dict(self.point(trial).model).sample(trial.seed)
+        if trial.checksum not in (None, checksum(instance)):
+            raise InputError(
+                "this installation samples other data from that seed; use the numpy that ran the sweep"
+            )
+        return instance
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"summary": list(map(asdict, self.summary)), "crossings": list(map(asdict, self.crossings))}
+
+    def write_tables(self, folder: Path) -> None:
+        tables: Any = ("summary", Row, self.summary), ("crossings", Crossing, self.crossings)
+        for name, kind, rows in tables:
+            header = [column.name for column in fields(kind)]
+            write_bytes(folder / f"{name}.csv", as_table([header, *map(astuple, rows)], "csv"))
+
+
+def _rate(outcomes: list[Any]) -> Rate:
+    return Rate(float(sum(filter(None, outcomes))), outcomes.count(None), len(outcomes))
+
+
+def _row(
+    point: Point, trials: list[Trial], predicted: tuple[float | None, float | None], relaxed: bool
+) -> Row:
+    rate, tight = _rate([trial.exact for trial in trials]), _rate([trial.tight for trial in trials])
+    errors = [trial.hamming for trial in trials if trial.hamming is not None]
+    ties = [trial.ties > 1 for trial in trials if trial.ties is not None]
+    tightness = zip(("tight_rate", "tight_low", "tight_high"), (tight.least, *tight.interval), strict=True)
+    return Row(
+        n=point.n,
+        k=point.k,
+        signal=point.signal,
+        snr=point.snr,
+        estimator=trials[0].estimator,
+        trials=rate.trials,
+        unresolved=rate.unresolved,
+        exact_rate=rate.least,
+        ci_low=rate.interval[0],
+        ci_high=rate.interval[1],
+        mean_hamming=fmean(errors) if errors else None,
+        ties=sum(ties) if ties else None,
+        mean_seconds=fmean(trial.seconds for trial in trials),
+        predicted=predicted[0],
+        predicted_with_ties=predicted[1],
+        **(dict(tightness) if relaxed else {}),
+    )
