@@ -52,9 +52,10 @@ class Jobs:
             task.cancel()
         await asyncio.gather(*pending, return_exceptions=True)
 
-    async def submit(self, task: Task, abandon_after: float | None) -> str:
+    async def submit(self, task: Task, known: str | None, abandon_after: float | None) -> str:
+        """Store a job, which is done at once if its proven answer is `known`, and return its id."""
         id = secrets.token_hex(12)
-        if (known := self._store.proven(task.key)) is not None:
+        if known is not None:
             await self._store.add(id, task, abandon_after, known)
             return id
         run = self._solvers.enqueue()

@@ -43,6 +43,8 @@ class Readers:
                 return await _outcome(future)
             except TimeoutError:
                 raise HTTPException(413, f"the request takes over {_READ_SECONDS} s to read") from None
+            except ArithmeticError as error:  # as when P and Q differ by less than a float can hold
+                raise HTTPException(422, f"the numbers are too extreme to compute with: {error}") from None
 
 
 class Run:

@@ -1,7 +1,5 @@
 """The endpoints."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import asdict
 from typing import Annotated, Any
 
@@ -13,7 +11,6 @@ from exactml.service import queries, schemas, tasks
 from exactml.service.state import Service
 from exactml.service.store import Row
 from exactml.service.tasks import Task
-from exactml.workers import cores
 
 _STOP_WAIT_SECONDS = 0.9
 _SUMMARY_LENGTH = 1000  # proxies refuse long headers
@@ -60,8 +57,8 @@ async def health(request: Request) -> Response:
 @v1.post("/solve", response_model=schemas.Answer, **_UPLOAD)
 async def solve(request: Request, query: Annotated[queries.SolveQuery, Query()]) -> Response:
     """Prove the optimum, or return the best answer and a bound at the time limit."""
-    async with _task(request, query) as task:
-        answer, headers = await _answer(request, task)
+    async with _service(request).intake.task(request, query) as (task, known):
+        answer, headers = await _answer(request, task, known)
     return _json(msgspec.Raw(answer), headers=headers)
 
 
@@ -69,8 +66,8 @@ async def solve(request: Request, query: Annotated[queries.SolveQuery, Query()])
 async def submit_job(request: Request, query: Annotated[queries.JobQuery, Query()]) -> Response:
     """Check and store a long solve, to run in its turn."""
     jobs = _service(request).jobs
-    async with _task(request, query) as task:
-        id = await jobs.submit(task, query.abandon_after)
+    async with _service(request).intake.task(request, query) as (task, known):
+        id = await jobs.submit(task, known, query.abandon_after)
     return _job(await jobs.status(id), 202, {"Location": f"/v1/jobs/{id}"})
 
 
@@ -105,8 +102,8 @@ async def stop_job(request: Request, id: str) -> Response:
 @v1.post("/score", response_model=schemas.Score, **_UPLOAD)
 async def score(request: Request, query: Annotated[queries.ScoreQuery, Query()]) -> Response:
     """Compare an answer with the optimum, and with the planted set."""
-    async with _task(request, query, query.members) as task:
-        answer, headers = await _answer(request, task)
+    async with _service(request).intake.task(request, query) as (task, known):
+        answer, headers = await _answer(request, task, known)
         verdict = await _read(request, tasks.judge, task, query.members, answer)
     return _json(msgspec.Raw(verdict), headers=headers)
 
@@ -139,27 +136,8 @@ async def _read(request: Request, function: Any, *args: Any) -> Any:
     return await service.callers.attended(request, service.readers.call(function, *args))
 
 
-@asynccontextmanager
-async def _task(
-    request: Request, query: queries.SolveQuery, members: list[str] | None = None
-) -> AsyncIterator[Task]:
-    """The request as a task, whose memory is accounted for while the block lasts."""
+async def _answer(request: Request, task: Task, known: str | None) -> tuple[str, dict[str, str]]:
     service = _service(request)
-    options, search = query.options(service.limits.max_bytes), query.search()
-    search["time_limit"] = service.limits.seconds(query.time_limit, job=isinstance(query, queries.JobQuery))
-    search["threads"] = min(query.threads or max(1, cores() // service.solvers.workers.count), cores())
-    with service.callers.memory() as hold:
-        body = await service.callers.body(request, hold)
-        task = await _read(request, tasks.prepare, body, options, search, members)
-        growth = len(task.archive) - len(body)
-        del body
-        hold(growth)
-        yield task
-
-
-async def _answer(request: Request, task: Task) -> tuple[str, dict[str, str]]:
-    service = _service(request)
-    known = service.store.proven(task.key)
     answer = known or (await service.callers.attended(request, service.solvers.solve(task))).answer
     summary = task.summary.encode("unicode_escape").decode()[:_SUMMARY_LENGTH].strip()
     return answer, {"Exactml-Cache": "hit" if known else "miss", "Exactml-Summary": summary}

@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from exactml.errors import InputError
 from exactml.service.callers import Callers
+from exactml.service.intake import Intake
 from exactml.service.jobs import Jobs
 from exactml.service.limits import Limits
 from exactml.service.pools import Readers, Solvers
@@ -22,6 +23,7 @@ class Service:
     callers: Callers
     store: Store
     readers: Readers
+    intake: Intake
     solvers: Solvers
     jobs: Jobs
 
@@ -44,4 +46,6 @@ async def opened(data: Path, workers: int, limits: Limits) -> AsyncIterator[Serv
         stack.enter_context((solvers := Solvers(workers, limits, store, live)).workers)
         stack.push_async_callback((jobs := Jobs(store, solvers)).suspend)
         await jobs.resume()
-        yield Service(limits, Callers(limits.max_bytes), store, readers, solvers, jobs)
+        callers = Callers(limits.max_bytes)
+        intake = Intake(limits, callers, readers, store, workers)
+        yield Service(limits, callers, store, readers, intake, solvers, jobs)

@@ -63,6 +63,8 @@ class Store:
             raise InputError(f"cannot open {path}: {error}") from error
         self._reader = sqlite3.connect(path)
         self._reader.row_factory = sqlite3.Row
+        for db in (self._reader, self._writer):
+            db.execute("PRAGMA cache_size = -256")  # KiB; the system caches the file already
         self._thread = ThreadPoolExecutor(1)
 
     def close(self) -> None:

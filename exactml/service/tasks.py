@@ -1,6 +1,7 @@
 """What the workers run: calls to the library, with bytes and plain values on either side."""
 
 import errno
+import gc
 import hashlib
 import json
 import os
@@ -23,6 +24,7 @@ from exactml.service.channel import Channel
 
 T = TypeVar("T")
 OUT_OF_MEMORY = errno.ENOMEM  # a worker's exit status
+_COLLECT_FROM = 500  # vertices: an idle worker would keep the matrices that a search leaves in cycles
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ def warm_solver() -> None:
         TwoCommunities(60, Gaussian(1), Gaussian(0)),
     ):
         model.sample(0).solve(threads=1)
+    gc.freeze()  # so that later collections pass over all that is loaded
 
 
 def guarded(function: Callable[..., T], *args: Any) -> T:
@@ -88,6 +91,9 @@ def solve(task: Task, channel: Channel) -> Outcome:
     if search["start"] is not None:
         search = search | {"start": [instance.problem.labels[index] for index in search["start"]]}
     found = answer(instance, on_progress=channel.report, stop=channel.stopped, **search)
+    del instance
+    if len(found.labels) >= _COLLECT_FROM:
+        gc.collect()
     return Outcome(found.result.status, found.to_json())
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 import time
@@ -61,6 +62,9 @@ class Server:
         self.http.close()
         self.process.terminate()
         self.process.communicate(timeout=PATIENCE)
+
+    def connect(self):
+        return socket.create_connection(("127.0.0.1", self.http.base_url.port), PATIENCE)
 
     def post(self, route, content, headers=None, **query):
         return self.http.post(f"/v1/{route}", content=content, params=query, headers=headers)

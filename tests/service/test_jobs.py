@@ -1,7 +1,5 @@
-import socket
 import sys
 
-import httpx
 import numpy as np
 import psutil
 import pytest
@@ -61,7 +59,7 @@ def test_a_job_that_nobody_asks_about_can_stop_itself(server):
 
 def test_a_caller_who_hangs_up_frees_the_worker(server):
     content = body(endless())
-    with socket.create_connection(("127.0.0.1", httpx.URL(server.url).port)) as connection:
+    with server.connect() as connection:
         head = f"POST /v1/solve?time_limit=inf HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(content)}"
         connection.sendall(head.encode() + b"\r\n\r\n" + content)
         until(lambda: server.load() == (1, 0))

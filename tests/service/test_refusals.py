@@ -1,7 +1,9 @@
 import gzip
+import select
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import httpx
 import pytest
@@ -9,7 +11,7 @@ from typer.testing import CliRunner
 
 import exactml
 from exactml.cli import app
-from tests.service.running import EDGES, PATIENCE, Server, easy
+from tests.service.running import EDGES, PATIENCE, Server, easy, until
 
 TOKEN = "a-token-for-these-tests"
 TOO_MANY = b'{"format": "exactml", "version": 1, "n": 301, "data": {"edges": []}}'
@@ -53,12 +55,24 @@ def test_bad_input_is_refused_with_its_cause(server, route, content, query, stat
     ids=["stated", "streamed"],
 )
 def test_a_large_body_is_refused_before_it_ends(server, opening):
-    with socket.create_connection(("127.0.0.1", httpx.URL(server.url).port), PATIENCE) as connection:
+    with server.connect() as connection:
         connection.sendall(b"POST /v1/solve HTTP/1.1\r\nHost: localhost\r\n" + opening)
         assert connection.recv(12) == b"HTTP/1.1 413"
 
 
+def test_bodies_together_may_fill_only_so_much_memory(server):
+    opening = b"POST /v1/solve HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1040000\r\n\r\n"
+    with ExitStack() as stack:
+        connections = [stack.enter_context(server.connect()) for _ in range(5)]
+        for connection in connections:
+            connection.sendall(opening + b"1" * 1_000_000)
+        refused, _, _ = select.select(connections, [], [], PATIENCE)
+        assert refused[0].recv(12) == b"HTTP/1.1 429"
+    until(lambda: server.post("solve", b" " * 1_000_000).status_code == 422)
+
+
 def test_other_refusals(server):
+    assert server.get("sample", model="gaussian-sbm", n=9, mean_out=1e18, signal=1).status_code == 422
     assert server.get("sample", model="gaussian-sbm", n=301, signal=1).status_code == 413
     assert server.http.post("/v1/solve?k=2", files={"file": EDGES}).status_code == 415
     assert server.post("solve", EDGES, {"Content-Encoding": "br"}, k=2).status_code == 415

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 import exactml
-from exactml.cli import app, generate, solve
+from exactml.cli import app, solve
 from exactml.formats import load
 from exactml.service import queries, schemas, tasks
 from tests.service.running import EDGES, body, easy, endless
@@ -47,10 +47,16 @@ def test_the_answer_is_that_of_the_command_line(server, tmp_path, content, query
     assert found | {"file": str(path), "seconds": expected["seconds"]} == expected
 
 
-@pytest.mark.parametrize(("command", "query"), [(solve, queries.SolveQuery), (generate, queries.SampleQuery)])
-def test_every_flag_is_a_parameter(command, query):
-    local = {"files", "as_json", "output", "plot", "server"}
-    assert inspect.signature(command).parameters.keys() - local <= query.model_fields.keys()
+def test_every_flag_of_solve_is_a_parameter():
+    local = {"files", "as_json", "output", "plot", "server", "scheduler"}
+    assert inspect.signature(solve).parameters.keys() - local <= queries.SolveQuery.model_fields.keys()
+
+
+def test_the_command_line_can_solve_on_the_server(server, tmp_path):
+    (path := tmp_path / "friends.csv").write_bytes(EDGES)
+    command = "solve", path, "--json", "--k=3", "--top=2", "--threads=1"
+    assert printed(*command, f"--server={server.url}") | {"seconds": 0} == printed(*command) | {"seconds": 0}
+    assert server.get("jobs", limit=1).json()["jobs"][0]["summary"].startswith("npz instance, 4 vertices")
 
 
 def test_what_was_set_aside_is_reported(server):
@@ -64,7 +70,7 @@ def test_a_proof_is_kept_by_the_problem_and_the_options_that_matter(server):
     first = server.post("solve", body(instance), **LONG)
     again = server.post("solve", body(instance, "json"), time_limit=0)
     assert [response.headers["Exactml-Cache"] for response in (first, again)] == ["miss", "hit"]
-    assert again.text == first.text
+    assert again.text == first.text == server.post("solve", body(instance), time_limit=0).text
     assert server.job(server.submit(instance))["answer"] == first.json()
     member = first.json()["members"][0]
     for change in (
