@@ -123,7 +123,7 @@ def _rounded_grid(given_pair: Floats, given_vertex: Floats, terms: int, integral
 
 def _mostly_zero(pair: Floats) -> bool:
     sample = sample_pairs(pair)
-    return 4 * np.count_nonzero(sample) < 3 * len(sample)
+    return 4 * int(np.count_nonzero(sample)) < 3 * len(sample)
 
 
 def _nonzero_sample(values: Floats, thinning: int = 1) -> Floats:
@@ -158,5 +158,5 @@ def _round(pair: Floats, vertex: Floats, step: float, terms: int, tolerance: flo
         sums.append(error.sum(axis=1))
     safety = 1 + 1e-6  # for the rounding of these sums themselves
     vertex_error = safety * (np.concatenate(sums[:-1]) + sums[-1])
-    error = min(safety * 2 * terms * largest, float(vertex_error.sum()))
-    return Grid(pair, vertex, step, Precision(vertex_error, error, tolerance / step))
+    most = min(safety * 2 * terms * largest, float(vertex_error.sum()))
+    return Grid(pair, vertex, step, Precision(vertex_error, most, tolerance / step))

@@ -19,9 +19,10 @@ def tamed(pair: Floats, vertex: Floats, terms: int) -> tuple[Floats, Floats, flo
     weights = np.concatenate([pair[np.tri(len(pair), k=-1, dtype=bool)], vertex])
     sizes, counts = np.unique(np.abs(weights[weights != 0]), return_counts=True)
     reaches = np.minimum(np.cumsum(sizes * counts), 2 * terms * sizes)
-    first = len(sizes)
-    while first > 1 and sizes[first - 1] > 30 * reaches[first - 2]:
-        first -= 1
+    first = tier = len(sizes)
+    while (tier := tier - 1) > 0 and sizes[tier] > 2.1 * reaches[tier - 1]:
+        if sizes[tier] > 30 * reaches[tier - 1]:  # else there is nothing to gain
+            first = tier
     if first == len(sizes):
         return pair, vertex, math.inf
 

@@ -1,6 +1,5 @@
 """`solve` and its relatives: normalise a problem, drive an engine, rescore what it found, and report."""
 
-import math
 import os
 import threading
 import time
@@ -16,7 +15,6 @@ from exactml.engines.node import Tactics
 from exactml.engines.state import Found, SearchState
 from exactml.engines.threads import blas_threads
 from exactml.errors import InputError, whole_number
-from exactml.matrices import Mask
 from exactml.normalise import Normalised
 from exactml.problem import Problem
 from exactml.result import Challenge, Progress, Ranking, Result, Solution, Status
@@ -64,14 +62,16 @@ def ranked(problem: Problem, count: int, **options: Any) -> Ranking:
 
 
 def optima(problem: Problem, cap: int = 100, **options: Any) -> Ranking:
-    """Every optimal solution, up to `cap` of them. It is quicker than `ranked`, which also lists worse ones."""
+    """Every optimal solution, up to `cap` of them. Quicker than `ranked`, which also lists worse ones."""
     run = _Run(problem, _Options(**options), whole_number("cap", cap, 1, MAX_RANKED), only_ties=True)
     return run.ranking(run.finish())
 
 
 def challenge(problem: Problem, members: Iterable[Hashable], cap: int = 1, **options: Any) -> Challenge:
     """Stop at the first solution better than `members`, or prove it optimal and count up to `cap` ties."""
-    run = _Run(problem, _Options(**options, start=members), whole_number("cap", cap, 1, MAX_RANKED), only_ties=True)
+    run = _Run(
+        problem, _Options(**options, start=members), whole_number("cap", cap, 1, MAX_RANKED), only_ties=True
+    )
     result = run.finish(until=run.start_is_beaten)
     if run.start_is_beaten():
         return Challenge(Solution(result.members, result.objective), 0, False, result)
@@ -113,6 +113,7 @@ class _Run:
         self._problem = problem
         self._options = options
         self._status: Status = "optimal"
+        self._stop: Any = getattr(options.stop, "is_set", options.stop) or (lambda: False)
         start = None if options.start is None else problem.feasible_mask(options.start, "start")
         self._normalised = Normalised(problem)
         self.state = SearchState(
@@ -149,27 +150,26 @@ class _Run:
         if state.bound < state.target(self._selection):
             self._status = "optimal"
         progress = self._progress(proven=self._status == "optimal")
-        return Result(**vars(progress), status=self._status, members=self._members(state.found[0].solution))
+        return Result(
+            **vars(progress), status=self._status, members=self._problem.members(state.found[0].solution)
+        )
 
     def ranking(self, result: Result) -> Ranking:
         problem = self._problem
         masks = [found.solution for found in self.state.found]
-        solutions = tuple(Solution(self._members(mask), problem.score(mask)) for mask in masks)
+        solutions = tuple(Solution(self._problem.members(mask), problem.score(mask)) for mask in masks)
         ties = sum(self.state.tied(self.state.found[0], found) for found in self.state.found)
         margin = None if len(masks) < 2 else 0 if ties > 1 else problem.advantage(masks[0], masks[1])
         if margin and problem.integral:
             margin = abs(solutions[0].objective - solutions[1].objective)
         return Ranking(solutions, result, ties, ties == self.state.count, margin)
 
-    def _members(self, mask: Mask) -> list[Hashable]:
-        return self._problem.members(mask)
-
     def _should_stop(self) -> bool:
         options, now = self._options, time.perf_counter()
         if options.on_progress and now - self._reported >= _PROGRESS_SECONDS:
             options.on_progress(self._progress(proven=False))
             self._reported = time.perf_counter()
-        if options.stop is not None and getattr(options.stop, "is_set", options.stop)():
+        if self._stop():
             self._status = "interrupted"
         elif options.time_limit is not None and now - self._began >= options.time_limit:
             self._status = "time_limit"
@@ -181,7 +181,9 @@ class _Run:
         objective = self._problem.score(best.solution)
         bound = self._normalised.bound(objective, None if proven else state.bound - best.value)
         seconds = time.perf_counter() - self._began
-        return Progress(objective=objective, bound=bound, engine=state.engine, nodes=state.nodes, seconds=seconds)
+        return Progress(
+            objective=objective, bound=bound, engine=state.engine, nodes=state.nodes, seconds=seconds
+        )
 
 
 def _cores() -> int:

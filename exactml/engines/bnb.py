@@ -12,7 +12,6 @@ from exactml.engines.selection import Selection
 from exactml.engines.state import SearchState
 from exactml.engines.threads import together
 from exactml.engines.tree import Tree
-from exactml.engines.tune import T
 
 
 class _Shares(NamedTuple):

@@ -14,7 +14,7 @@ _BATCH_OPERATIONS = 1 << 22
 def search(selection: Selection, state: SearchState) -> Search:
     selection = selection.smaller_side()
     subsets = combinations(range(selection.m), selection.k)
-    while batch := list(islice(subsets, 1 + _BATCH_OPERATIONS // selection.m**2)):
+    while batch := list(islice(subsets, 1 + _BATCH_OPERATIONS // (1 + selection.m**2))):
         x = np.zeros((len(batch), selection.m))
         np.put_along_axis(x, np.array(batch, dtype=np.intp), 1.0, axis=1)
         values = selection.base + x @ selection.vertex + ((x @ selection.pair) * x).sum(axis=1) / 2

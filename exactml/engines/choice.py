@@ -39,7 +39,11 @@ def search(engine: str, selection: Selection, state: SearchState, presolve: bool
     try:
         if not (yield from within(own, _FIRST_TURN)):
             sparse = np.count_nonzero(root.selection.pair) <= _SPARSE_DEGREE * root.selection.m
-            yield from _in_turns(own, root.selection, state, _linear_floor(selection)) if engine == "auto" and sparse else own
+            yield from (
+                _in_turns(own, root.selection, state, _linear_floor(selection))
+                if engine == "auto" and sparse
+                else own
+            )
     finally:
         own.close()
 
@@ -82,4 +86,6 @@ def _linear_floor(selection: Selection) -> float:
     share = selection.k / max(selection.m, 1)
     gains = selection.pair.sum(where=selection.pair > 0) / 2
     losses = selection.degree.sum() / 2 - gains
-    return selection.base + math.floor(share * (selection.vertex.sum() + gains) + max(0, 2 * share - 1) * losses)
+    return selection.base + math.floor(
+        share * (selection.vertex.sum() + gains) + max(0, 2 * share - 1) * losses
+    )

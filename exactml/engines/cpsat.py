@@ -55,7 +55,9 @@ class Program:
 class _Run(cp_model.CpSolverSolutionCallback):
     """One call of CP-SAT, on a thread of its own, since it cannot pause. Only `watch` touches the state."""
 
-    def __init__(self, program: Formulation, selection: Selection, state: SearchState, budget: float, workers: int) -> None:
+    def __init__(
+        self, program: Formulation, selection: Selection, state: SearchState, budget: float, workers: int
+    ) -> None:
         super().__init__()
         self.bound = math.inf  # CP-SAT's own reads 0 until it has one
         self.solver = cp_model.CpSolver()

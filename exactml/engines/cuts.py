@@ -15,12 +15,11 @@ from numpy.typing import NDArray
 
 from exactml.engines.jit import kernel
 from exactml.engines.selection import Fixings
-from exactml.engines.tune import T
 from exactml.matrices import Floats
 
 Singles = NDArray[np.float32]
 
-WIDTH = T.width + 1  # the reference and the vertices of the longest cut
+WIDTH = 8  # the reference and the vertices of the longest cut
 
 
 class Cuts(NamedTuple):
@@ -39,13 +38,15 @@ class Cuts(NamedTuple):
         return len(self.multipliers)
 
     def only(self, wanted: NDArray[np.intp]) -> "Cuts":
-        return Cuts(*(part.take(wanted, axis=0) for part in self))
+        return Cuts._make(part.take(wanted, axis=0) for part in self)
 
     def joined(self, *others: "Cuts") -> "Cuts":
         return Cuts(*(np.concatenate(parts) for parts in zip(self, *others, strict=True)))
 
     def fix(self, fixings: Fixings) -> "Cuts":
         """A fixed vertex is plus or minus the reference, and so joins its coefficient."""
+        if not self.size:
+            return self
         free = fixings == 0
         positions = np.append(0, np.cumsum(free) * free).astype(np.uint16).take(self.positions)
         signs = np.append(0, fixings).astype(np.int8).take(self.positions)
@@ -68,12 +69,15 @@ class Rows(NamedTuple):
 def as_rows(cuts: Cuts, size: int) -> Rows:
     room = cuts.size * WIDTH * (WIDTH - 1) // 2
     rows = Rows(
-        np.zeros(cuts.size + 1, np.uint32),
-        *np.empty((2, room), np.uint32),
-        np.empty(room, np.float32),
-        *np.empty((2, cuts.size), np.float32),
+        starts=np.zeros(cuts.size + 1, np.uint32),
+        entries=np.empty(room, np.uint32),
+        mirrors=np.empty(room, np.uint32),
+        factors=np.empty(room, np.float32),
+        constants=np.empty(cuts.size, np.float32),
+        norms=np.empty(cuts.size, np.float32),
     )
-    _fill_rows(cuts, size, rows)
+    if cuts.size:  # a solve that needs no cuts compiles none of their kernels
+        _fill_rows(cuts, size, rows)
     return rows
 
 
@@ -113,8 +117,8 @@ def add_weighted(cuts: Cuts, matrix: Floats) -> tuple[float, float]:
         half = multipliers[cut] / 2
         length = squares = 0
         for p in range(WIDTH):
-            length += abs(np.int64(coefficients[cut, p]))
-            squares += np.int64(coefficients[cut, p]) ** 2
+            length += abs(int(coefficients[cut, p]))
+            squares += int(coefficients[cut, p]) ** 2
         if half > 0 and length % 2 == 1:
             constant += half * (squares - 1)
             total += half * length**2

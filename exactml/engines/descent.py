@@ -3,18 +3,19 @@
 With unit columns V, X = VᵀV, a balance vector a with multipliers u, and inequalities with slacks t(X) and
 multipliers γ, it minimises
 
-    -⟨C, X⟩ + ε Σ_i X_0i² + 2 (Va)·(Vu) + (ρ/2)‖Va‖² + (τ/2)(V_0·Va)² + Σ max(0, γ - σ t(X))² / 2σ.
+    -⟨C, X⟩ + ε Σ_i X_0i² - μ log det VVᵀ
+    + 2 (Va)·(Vu) + (ρ/2)‖Va‖² + (τ/2)(V_0·Va)² + Σ max(0, γ - σ t(X))² / 2σ.
 
 The variables are the columns before normalising. Vectors are columns so that loops run along the long side.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from exactml.engines.cuts import Rows, Singles
 from exactml.engines.jit import kernel
+from exactml.matrices import Floats
 
 _MEMORY = 4
 _RIDGE = 1e-3  # keeps VVᵀ invertible in float32
@@ -51,6 +52,41 @@ class Point(NamedTuple):
     image: Singles  # folded Vᵀ, (size, rank): BLAS is twice as fast with the square matrix on the left
     inverse_length: Singles  # of the variables' columns
 
+    @classmethod
+    def at(cls, vectors: Singles, problem: Lagrangian) -> Self:
+        rank, size = vectors.shape
+        dense = size if problem.cut_multipliers.size or problem.product_multipliers.size else 0
+        return cls(
+            vectors=vectors.copy(),
+            alignment=np.empty(size, np.float32),
+            diagonal=np.empty(size, np.float32),
+            imbalance=np.empty(rank, np.float32),
+            cut_multipliers=np.empty_like(problem.cut_multipliers),
+            product_multipliers=np.zeros_like(problem.product_multipliers),
+            gram=np.empty((dense, dense), np.float32),
+            folded=np.empty((dense, dense), np.float32),
+            image=np.empty((size, rank), np.float32),
+            inverse_length=np.empty(size, np.float32),
+        )
+
+
+class Memory(NamedTuple):
+    """What L-BFGS carries from one slice to the next. Vectors of variables are flattened."""
+
+    preconditioner: Singles
+    current: Singles  # three rows: the variables, the gradient, and the direction
+    steps: Singles  # (_MEMORY, variables)
+    changes: Singles  # of the gradient, likewise
+    curvatures: Floats  # (_MEMORY,)
+    scalars: Floats  # the value, the number of steps stored (-1 before the start), the length of a step
+
+    @classmethod
+    def fresh(cls, point: Point, preconditioner: Singles, step_length: float) -> Self:
+        rows = np.empty((3 + 2 * _MEMORY, point.vectors.size), np.float32)
+        rows[0] = point.vectors.ravel()
+        scalars = np.array([0, -1, step_length])
+        return cls(preconditioner, rows[:3], rows[3:-_MEMORY], rows[-_MEMORY:], np.empty(_MEMORY), scalars)
+
 
 @kernel(fastmath=True)
 def _dot(left: Singles, right: Singles) -> float:
@@ -68,7 +104,9 @@ def _add(target: Singles, factor: float, source: Singles) -> None:
 
 
 @kernel(fastmath=True)
-def _fold_products(matrix: Singles, old: Singles, penalty: float, gram: Singles, new: Singles, folded: Singles) -> float:
+def _fold_products(
+    matrix: Singles, old: Singles, penalty: float, gram: Singles, new: Singles, folded: Singles
+) -> float:
     """Fold in the slacks 4 x_i x_j = 1 + X_0i + X_0j + X_ij; return what they add to -⟨folded, X⟩."""
     size = len(matrix)
     sigma = np.float32(penalty)
@@ -85,7 +123,7 @@ def _fold_products(matrix: Singles, old: Singles, penalty: float, gram: Singles,
             total += multiplier
             terms += multiplier * (multiplier + np.float32(2) * sigma * slack)
         folded[i, 0] = folded[0, i] = matrix[0, i] + total / 2
-        value += terms / (4 * penalty) - total / 2
+        value += float(terms / (4 * penalty) - total / 2)
     folded[0, 0] = matrix[0, 0]
     return value
 
@@ -103,7 +141,7 @@ def _fold_cuts(problem: Lagrangian, gram: Singles, new: Singles, folded: Singles
         multiplier = max(np.float32(0), old[cut] - penalties[cut] * (products + constants[cut]))
         new[cut] = multiplier
         half = np.float32(0.5) * multiplier
-        value += multiplier * (half / penalties[cut] + products)
+        value += float(multiplier * (half / penalties[cut] + products))
     for cut in range(len(new)):
         if new[cut] > 0:
             half = np.float32(0.5) * new[cut]
@@ -170,7 +208,8 @@ def _normalise(variables: Singles, vectors: Singles, inverse_length: Singles, al
 @kernel(fastmath=True)
 def _evaluate(problem: Lagrangian, variables: Singles, point: Point, gradient: Singles) -> float:
     """Return the value and write the gradient. Both `variables` and `gradient` are (rank, size)."""
-    vectors, alignment, diagonal, imbalance, new_cuts, new_products, gram, folded, image, inverse_length = point
+    vectors, alignment, diagonal, imbalance, new_cuts, new_products = point[:6]
+    gram, folded, image, inverse_length = point[6:]
     matrix, balance, multipliers = problem.matrix, problem.balance, problem.balance_multipliers
     rank, size = vectors.shape
     _normalise(variables, vectors, inverse_length, alignment)
@@ -203,7 +242,9 @@ def _evaluate(problem: Lagrangian, variables: Singles, point: Point, gradient: S
     for row in range(rank):
         excess = imbalance[row]
         lift = np.float32(problem.cushion * vectors[row, 0])
-        push = np.float32(_dot(vectors[row], multipliers) + price * vectors[row, 0] + problem.balance_penalty / 2 * excess)
+        push = np.float32(
+            _dot(vectors[row], multipliers) + price * vectors[row, 0] + problem.balance_penalty / 2 * excess
+        )
         for i in range(size):
             gradient[row, i] = image[i, row]
         for i in range(size):
@@ -213,18 +254,19 @@ def _evaluate(problem: Lagrangian, variables: Singles, point: Point, gradient: S
             diagonal[i] += gradient[row, i] * vectors[row, i]
     for row in range(rank):
         for i in range(size):
-            gradient[row, i] = np.float32(2) * (diagonal[i] * vectors[row, i] - gradient[row, i]) * inverse_length[i]
+            gradient[row, i] = (
+                np.float32(2) * (diagonal[i] * vectors[row, i] - gradient[row, i]) * inverse_length[i]
+            )
     for i in range(size):
         value -= diagonal[i]
     return value
 
 
 @kernel(fastmath=True)
-def _two_loops(
-    gradient: Singles, steps: Singles, changes: Singles, curvatures: NDArray[np.float64], stored: int,
-    scale: float, preconditioner: Singles, direction: Singles,
-) -> None:
+def _two_loops(memory: Memory, stored: int, scale: float) -> None:
     """The L-BFGS direction, from the last of the `stored` steps and changes of gradient."""
+    preconditioner, current, steps, changes, curvatures, _ = memory
+    gradient, direction = current[1], current[2]
     weights = np.empty(_MEMORY)
     oldest = max(0, stored - _MEMORY)
     for i in range(len(gradient)):
@@ -241,25 +283,17 @@ def _two_loops(
 
 
 @kernel(fastmath=True)
-def minimise(
-    problem: Lagrangian, point: Point, preconditioner: Singles, iterations: int, scale: float
-) -> tuple[float, float]:
-    """Move `point.vectors` downhill, and leave `point` evaluated there.
-
-    `scale` is the length of a first step. Returns the gradient's norm, and a scale for the next call.
-    """
+def minimise(problem: Lagrangian, point: Point, memory: Memory, iterations: int) -> float:
+    """Move `point.vectors` downhill, and leave `point` evaluated there. Returns the gradient's norm."""
+    preconditioner, current, steps, changes, curvatures, scalars = memory
     length, shape = len(preconditioner), point.vectors.shape
-    history = np.empty((2 * _MEMORY + 3, length), dtype=np.float32)
-    steps, changes = history[:_MEMORY], history[_MEMORY : 2 * _MEMORY]
-    variables, gradient, direction = history[-3], history[-2], history[-1]
-    curvatures = np.empty(_MEMORY)
-    start = point.vectors.reshape(length)
-    for i in range(length):
-        variables[i] = start[i]
-    value = _evaluate(problem, variables.reshape(shape), point, gradient.reshape(shape))
-    stored = np.int64(0)
+    variables, gradient, direction = current[0], current[1], current[2]
+    value, stored, scale = scalars[0], int(scalars[1]), scalars[2]
+    if stored < 0:
+        value = _evaluate(problem, variables.reshape(shape), point, gradient.reshape(shape))
+        stored += 1
     for _ in range(iterations):
-        _two_loops(gradient, steps, changes, curvatures, stored, scale, preconditioner, direction)
+        _two_loops(memory, stored, scale)
         slope = _dot(gradient, direction)
         slot = stored % _MEMORY
         step, change = steps[slot], changes[slot]
@@ -277,6 +311,7 @@ def minimise(
             # The least point of the parabola through both ends, kept within reason.
             wanted = stride * min(0.5, max(0.1, -stride * slope / (2 * (trial - value - stride * slope))))
         else:
+            value, stored = trial, 0
             break
         value = trial
 
@@ -291,4 +326,5 @@ def minimise(
             stored += 1
         else:
             stored = 0
-    return _dot(gradient, gradient) ** 0.5, scale
+    scalars[0], scalars[1], scalars[2] = value, stored, scale
+    return _dot(gradient, gradient) ** 0.5

@@ -48,13 +48,15 @@ def search(selection: Selection, state: SearchState) -> Search:
     vertex = selection.vertex[order].astype(np.int64)
     best = np.full((k + 1, m + 1), _NONE)
     best[1, 1:] = 0
-    stack = _Stack(*np.zeros((2, k, m), dtype=np.int64), *np.zeros((4, k), dtype=np.int64), np.zeros(4, np.int64))
+    stack = _Stack._make(np.zeros(shape, np.int64) for shape in ((k, m), (k, m), k, k, k, k, 4))
     stack.counters[0] = min(2, k)
     stack.cursor[0] = stack.counters[0] - 2
     outcome = _PAUSED
     while outcome != _DONE:
         stack.counters[2:] = 0
-        outcome = _advance(pair, vertex, best, stack, int(max(state.target(selection) - selection.base, _NONE)))
+        outcome = _advance(
+            pair, vertex, best, stack, int(max(state.target(selection) - selection.base, _NONE))
+        )
         if outcome == _FOUND:
             chosen = np.zeros(m, dtype=bool)
             chosen[order[stack.cursor]] = True

@@ -19,7 +19,7 @@ from scipy.linalg import blas, lapack
 
 from exactml.engines.cuts import WIDTH, Cuts, Singles, add_weighted
 from exactml.engines.selection import Fixings, Selection
-from exactml.matrices import Floats
+from exactml.matrices import Floats, row_blocks
 
 EPSILON = float(np.finfo(np.float64).eps)
 _STIFFNESS = 4.0  # S's entries along 11ᵀ, in mean diagonals: it keeps the ellipsoid thin across 1ᵀs = t
@@ -31,7 +31,7 @@ class Quadratic(NamedTuple):
     pair: Floats  # 8G, (m, m) and symmetric, so that a selection's own weights serve without a copy
     linear: Floats  # g
     constant: float
-    count: int  # t = 2k - m
+    sign_sum: int  # t = 2k - m
 
 
 def spin_form(selection: Selection) -> Quadratic:
@@ -51,20 +51,24 @@ def with_inequalities(selection: Selection, cuts: Cuts, products: Singles) -> Qu
         return plain
     m = selection.m
     added = np.zeros((m + 1, m + 1))
-    added_constant, size = add_weighted(cuts, added)
-    if products.size:
+    added_constant, size = add_weighted(cuts, added) if cuts.size else (0.0, 0.0)
+    for rows in row_blocks(m) if products.size else ():
         # 4 x_i x_j = 1 + s_i + s_j + s_i s_j, and each pair is here twice.
-        halves = np.maximum(products + products.T, 0) / np.float64(4)
+        halves = np.maximum(products[rows] + products[:, rows].T, 0) / np.float64(4)
         sums = halves.sum(axis=1)
-        added[1:, 1:] += halves
-        added[0, 1:] += sums
+        added[1:, 1:][rows] += halves
+        added[0, 1:][rows] += sums
         added_constant += sums.sum()
         size += 4 * sums.sum()
-    # Each number is a rounded sum of at most 2m terms and some from each cut; `size` adds up all the terms.
-    size += float(np.abs(pair).sum() + np.abs(selection.vertex).sum())
+    # Each number is a rounded sum of at most 2m terms and some from each cut; `size` is at least
+    # the sum of all the terms' magnitudes.
+    size += m * math.sqrt(selection.squares.sum()) + float(np.abs(selection.vertex).sum())
     margin = (2 * m + WIDTH**2 * cuts.size + 8) * EPSILON * size
     constant += float(added[0, 0] + added_constant + margin)
-    return Quadratic(pair + 8 * added[1:, 1:], linear + added[0, 1:], constant, count)
+    combined = added[1:, 1:]
+    combined *= 8
+    combined += pair
+    return Quadratic(combined, linear + added[0, 1:], constant, count)
 
 
 class Ellipsoid:

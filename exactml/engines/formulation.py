@@ -3,11 +3,13 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from ortools.sat.python.cp_model import CpModel, IntVar, LinearExpr
+from ortools.sat.python.cp_model import CpModel, IntVar, LinearExpr, NotBooleanVariable
 
 from exactml.engines.schedule import Steps
 from exactml.engines.selection import Selection
 from exactml.errors import InputError
+
+Literal = IntVar | NotBooleanVariable
 
 MAX_PAIRS = 500_000  # with a Boolean of their own; CP-SAT needs some kilobytes for each
 _DENSE = 0.25  # the share of non-zero weights from which every pair gets a Boolean
@@ -34,7 +36,9 @@ def formulate(selection: Selection) -> Steps[Formulation]:
     pairs = int(np.count_nonzero(pair)) // 2
     dense = _DENSE * m * (m - 1) / 2 <= pairs and m * (m - 1) / 2 <= MAX_PAIRS
     if pairs > MAX_PAIRS:
-        raise InputError(f"the integer program would have {pairs:,} pairs, more than its limit of {MAX_PAIRS:,}")
+        raise InputError(
+            f"the integer program would have {pairs:,} pairs, more than its limit of {MAX_PAIRS:,}"
+        )
     beside_cuts = 2 * selection.vertex + selection.degree
     cuts = not dense and np.abs(beside_cuts).sum() < np.abs(selection.vertex).sum()
 
@@ -66,6 +70,6 @@ def formulate(selection: Selection) -> Steps[Formulation]:
     return program
 
 
-def _imply(model: CpModel, condition: object, clauses: list[list[object]]) -> None:
+def _imply(model: CpModel, condition: Literal, clauses: list[list[Literal]]) -> None:
     for clause in clauses:
         model.add_bool_or(~condition, *clause)

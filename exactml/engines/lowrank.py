@@ -2,12 +2,14 @@
 
 Maximise ⟨C, X⟩ over X = VᵀV with unit columns, subject to Va = 0, where C is the selection's spin form and
 a = (m - 2k, 1, …, 1). Cuts may be added, and so may x_i x_j ≥ 0 for all pairs at once (the *products*),
-which makes it the doubly non-negative relaxation. Two things make it converge in tens of iterations:
+which makes it the doubly non-negative relaxation. Three things make it converge in tens of iterations:
 
 - Balance is priced as Xa = 0, with a vector of multipliers, since V rotates away from a multiplier for Va.
   The part of Va along the reference is the count of members, and gets a stiffer penalty of its own.
 - A *cushion* ε rewards Σ(1 - X_0i²). That is the dual of asking for S ⪰ εI in place of S ⪰ 0, so the
   multipliers give a round ellipsoid, which fixes more vertices, and survives an inexact solve.
+- With inequalities, a *barrier* keeps V's spare directions from dying out. Each then follows a weak
+  eigenvector of S and grows back as soon as that turns negative, so y stays close to feasible.
 """
 
 import math
@@ -19,10 +21,25 @@ from exactml.engines import descent, ellipsoid, separation
 from exactml.engines.cuts import Cuts, Singles, as_rows
 from exactml.engines.schedule import Steps
 from exactml.engines.selection import Fixings, Selection
-from exactml.engines.tune import T
 from exactml.matrices import Floats, submatrix
 
+PLAIN_RANK = 8  # without inequalities, more is rarely used
+_MOST_RANK = 128
+_SPARE_RANK = 6
+_IN_USE = 0.06  # the least eigenvalue of X that counts towards its rank; the barrier holds others below it
 _SLICE_WORK = 50_000
+
+# Penalties and weights, in the unit of `LowRank` and before scaling with the number of vertices.
+_BALANCE_PENALTY = 3.0
+_BALANCE_PENALTY_WITH_PRODUCTS = 1.2  # and for each vertex per member, like the next
+_PRODUCT_PENALTY = 2.4
+_COUNT_PENALTY = 9.5
+_CUT_PENALTY = 5.8  # of a triangle
+_LONG_CUT_DISCOUNT = 0.6  # the power of its number of terms by which a longer cut's penalty falls
+_BARRIER_WITH_CUTS = 0.012
+_BARRIER_WITH_PRODUCTS = 0.003
+_LEAST_CURVATURE = 0.35  # that the preconditioner assumes of a vertex
+
 _NOTHING = np.zeros((0, 0), dtype=np.float32)
 
 
@@ -36,7 +53,9 @@ class Iterate(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return sum(part.nbytes for part in (self.vectors, self.balance_multipliers, *self.cuts, self.products))
+        return sum(
+            part.nbytes for part in (self.vectors, self.balance_multipliers, *self.cuts, self.products)
+        )
 
     def referred_to(self, vertex: int) -> "Iterate":
         """Take a vertex's vector for the reference."""
@@ -52,7 +71,9 @@ class Iterate(NamedTuple):
         return Iterate(self.vectors.compress(kept, axis=1), multipliers, self.cuts.fix(fixings), products)
 
 
-def first_iterate(selection: Selection, rank: int, rng: np.random.Generator, products: bool = False) -> Iterate:
+def first_iterate(
+    selection: Selection, rank: int, rng: np.random.Generator, products: bool = False
+) -> Iterate:
     """Random vectors that lean as the balance asks, and multipliers that centre the rows of C."""
     m, k = selection.m, selection.k
     lean = (2 * k - m) / m
@@ -64,7 +85,9 @@ def first_iterate(selection: Selection, rank: int, rng: np.random.Generator, pro
     means = selection.degree / (8 * m)
     multipliers = np.append(0.0, means - means.mean() / 2)
     multipliers[0] = np.mean(selection.degree / 8 + selection.vertex / 4 - (m - 2 * k) * multipliers[1:])
-    return Iterate(vectors, multipliers, Cuts.blank(), np.zeros((m + 1, m + 1), np.float32) if products else _NOTHING)
+    return Iterate(
+        vectors, multipliers, Cuts.blank(), np.zeros((m + 1, m + 1), np.float32) if products else _NOTHING
+    )
 
 
 class LowRank:
@@ -78,7 +101,7 @@ class LowRank:
         self._balance = np.ones(m + 1, dtype=np.float32)
         self._balance[0] = -count
         # In this unit the spectrum of C has a width near 1, which the penalties are tuned for.
-        squares = (float(np.vdot(selection.pair, selection.pair)) - float(selection.degree.mean()) ** 2) / m
+        squares = (float(selection.squares.sum()) - float(selection.degree.mean()) ** 2) / m
         self.unit = max(math.sqrt(max(squares, 1 / m)) / 8, 1e-6 * float(np.abs(linear).max()))
         self._matrix = np.empty((m + 1, m + 1), dtype=np.float32)
         np.multiply(pair, 1 / (8 * self.unit), out=self._matrix[1:, 1:], casting="same_kind")
@@ -86,7 +109,7 @@ class LowRank:
         u = start.balance_multipliers / self.unit
         linear = np.abs(self._matrix[0] - u[0] + count * u)[1:]
         self._curvature = np.append(1 + linear.sum() / 2, np.hypot(1, linear)).astype(np.float32)
-        self._step = 1.0
+        self._step_length = 1.0
         self.alignment: Singles = start.vectors[:, 0] @ start.vectors[:, 1:]  # the relaxed signs
         self.diagonal = np.zeros(m)  # y, cushion aside
         self.estimate = math.inf  # of the relaxation's value, cushion aside
@@ -113,7 +136,9 @@ class LowRank:
         """Raise the rank, with a little noise to leave the old subspace by."""
         vectors = self.iterate.vectors
         if (extra := rank - len(vectors)) > 0:
-            noise = rng.standard_normal((extra, vectors.shape[1]), dtype=np.float32) * np.float32(0.1 / extra**0.5)
+            noise = rng.standard_normal((extra, vectors.shape[1]), dtype=np.float32) * np.float32(
+                0.1 / extra**0.5
+            )
             self.iterate = self.iterate._replace(vectors=np.vstack([vectors, noise]))
 
     def separate(self, rng: np.random.Generator) -> float:
@@ -126,85 +151,88 @@ class LowRank:
         """Keep a few directions to spare beyond those that X uses."""
         vectors = self.iterate.vectors
         strengths, directions = np.linalg.eigh(vectors @ vectors.T)
-        used = np.count_nonzero(strengths > T.alive)
-        rank = min(8 * math.ceil((used + T.spare) / 8), T.maxrank, vectors.shape[1])
+        used = int(np.count_nonzero(strengths > _IN_USE))
+        rank = min(8 * math.ceil((used + _SPARE_RANK) / 8), _MOST_RANK, vectors.shape[1])
         if rank < len(vectors):
             self.iterate = self.iterate._replace(vectors=directions[:, -rank:].T @ vectors)
         self.widen(rank, rng)
 
-    def improve(self, updates: int, iterations: int, cushion: float = 0.0, firmness: float = 1.0) -> Steps[None]:
+    def improve(
+        self, updates: int, iterations: int, cushion: float = 0.0, firmness: float = 1.0
+    ) -> Steps[None]:
         """Alternate `iterations` of descent with an update of the multipliers.
 
         `firmness` scales the inequalities' penalties: more moves their multipliers faster, less leaves
         them more consistent with y.
         """
-        vectors, balance_multipliers, cuts, products = self.iterate
-        rank, size = vectors.shape
-        count = len(cuts.multipliers)
-        dense = bool(count or len(products))
-        point = descent.Point(
-            vectors.copy(),
-            *np.empty((2, size), np.float32),
-            np.empty(rank, np.float32),
-            np.empty(count, np.float32),
-            np.zeros_like(products),
-            *(np.empty((2, size, size), np.float32) if dense else (_NOTHING, _NOTHING)),
-            np.empty((size, rank), np.float32),
-            np.empty(size, np.float32),
-        )
-        sparsity = size / (self.selection.minority + 1)
-        rows = as_rows(cuts, size)
-        problem = descent.Lagrangian(
-            self._matrix,
-            self._balance,
-            (balance_multipliers / self.unit).astype(np.float32),
-            rows,
-            np.float32(firmness * T.sigma / math.sqrt(size)) * (3 / rows.norms) ** np.float32(T.alpha),
-            (cuts.multipliers / self.unit).astype(np.float32),
-            products / np.float32(self.unit),
-            cushion=cushion / self.unit,
-            balance_penalty=(T.rhon * sparsity if len(products) else T.rhoc if count else T.rho) / size,
-            count_penalty=0.0,
-            barrier=float(T.mu if count else T.mun if dense else T.mup),
-            product_penalty=firmness * T.nn * sparsity / math.sqrt(size),
-        )
-        iteration_work = 3 + size * ((rank + 4) * size * (1 + dense) / 16_000 + rank / 150) + int(rows.starts[-1]) / 700
-        iteration_work += products.size / 2000
-        stretch = max(3, int(_SLICE_WORK / iteration_work))
+        problem = self._lagrangian(cushion, firmness)
+        point = descent.Point.at(self.iterate.vectors, problem)
+        rank, size = point.vectors.shape
+        iteration_work = 3 + size * (rank + 4) * (size * (1 + bool(point.gram.size)) + 100) / 25_000
+        iteration_work += problem.product_multipliers.size / 2000 + int(problem.cuts.starts[-1]) / 1000
+        stretch = 1 + int(_SLICE_WORK / iteration_work)
         for _ in range(updates):
             # The nearer the vectors are to ± the reference, the less a price moves their count.
-            problem = problem._replace(count_penalty=T.par / (self.spread + T.sp * size))
+            problem = problem._replace(count_penalty=_COUNT_PENALTY / (self.spread + size / 30))
             stiffness = 2 * self._curvature + np.float32(problem.balance_penalty) * self._balance**2
-            preconditioner = np.tile(1 / stiffness, rank)
+            memory = descent.Memory.fresh(point, np.tile(1 / stiffness, rank), self._step_length)
             for done in range(0, iterations, stretch):
                 steps = min(stretch, iterations - done)
-                gradient, self._step = descent.minimise(problem, point, preconditioner, steps, min(self._step, 1.0))
-                yield 100 + (steps + 1) * iteration_work
+                gradient = descent.minimise(problem, point, memory, steps)
+                yield 100 + steps * iteration_work
+            self._step_length = min(memory.scalars[2], 1.0)
             self._update_multipliers(problem, point)
 
+        point.product_multipliers[:] *= np.float32(self.unit)
         self.iterate = Iterate(
             point.vectors,
             problem.balance_multipliers.astype(np.float64) * self.unit,
-            cuts._replace(multipliers=point.cut_multipliers.astype(np.float64) * self.unit),
-            point.product_multipliers * np.float32(self.unit),
+            self.iterate.cuts._replace(multipliers=point.cut_multipliers.astype(np.float64) * self.unit),
+            point.product_multipliers,
         )
         diagonal = point.diagonal.astype(np.float64) * self.unit
         self.diagonal = diagonal[1:]
         self.residual = self.unit * gradient / (2 * math.sqrt(size))
-        constants = self.iterate.cuts.multipliers @ rows.constants + self.iterate.products.sum(dtype=np.float64) / 2
-        self.estimate = self._constant + float(diagonal.sum() + constants) + 2 * cushion * (size - 1 - self.spread)
+        constants = self.iterate.cuts.multipliers @ problem.cuts.constants
+        constants += self.iterate.products.sum(dtype=np.float64) / 2 + 2 * cushion * (size - 1 - self.spread)
+        self.estimate = self._constant + float(diagonal.sum() + constants)
+
+    def _lagrangian(self, cushion: float, firmness: float) -> descent.Lagrangian:
+        _, balance_multipliers, cuts, products = self.iterate
+        size = self.selection.m + 1
+        sparsity = size / (self.selection.minority + 1)
+        balance_penalty = _BALANCE_PENALTY_WITH_PRODUCTS * sparsity if products.size else _BALANCE_PENALTY
+        rows = as_rows(cuts, size)
+        discounts = (3 / rows.norms) ** np.float32(_LONG_CUT_DISCOUNT)
+        return descent.Lagrangian(
+            self._matrix,
+            self._balance,
+            (balance_multipliers / self.unit).astype(np.float32),
+            rows,
+            (firmness * _CUT_PENALTY / math.sqrt(size) * discounts).astype(np.float32),
+            (cuts.multipliers / self.unit).astype(np.float32),
+            products / np.float32(self.unit),
+            cushion=cushion / self.unit,
+            balance_penalty=balance_penalty / size,
+            count_penalty=0.0,
+            barrier=_BARRIER_WITH_CUTS if cuts.size else _BARRIER_WITH_PRODUCTS if products.size else 0.0,
+            product_penalty=firmness * _PRODUCT_PENALTY * sparsity / math.sqrt(size),
+        )
 
     def _update_multipliers(self, problem: descent.Lagrangian, point: descent.Point) -> None:
         """In place. The change in u is the one that does the penalties' work, were V to stay as it is."""
         vectors, u = point.vectors, problem.balance_multipliers
         self.alignment = point.alignment[1:].copy()
         curvature = np.abs(point.diagonal + 2 * self._balance * u)
-        self._curvature = curvature + np.float32(T.floor * min(1.0, curvature[1:].sum() / len(u)) + 1e-3)
+        self._curvature = curvature + np.float32(
+            _LEAST_CURVATURE * min(1.0, curvature[1:].sum() / len(u)) + 1e-3
+        )
 
         miscount = vectors[:, 0] @ point.imbalance
         inner = vectors @ vectors.T
         inner.flat[:: len(inner) + 1] += 0.5
-        u += np.linalg.solve(inner, point.imbalance - miscount * vectors[:, 0]) @ vectors * (problem.balance_penalty / 2)
+        across = point.imbalance - miscount * vectors[:, 0]
+        u += np.linalg.solve(inner, across) @ vectors * (problem.balance_penalty / 2)
         u[0] += (problem.balance_penalty + problem.count_penalty) / 2 * miscount
         problem.cut_multipliers[:] = point.cut_multipliers
         problem.product_multipliers[:] = point.product_multipliers

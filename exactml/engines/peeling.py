@@ -72,7 +72,7 @@ class Peeling:
     def _search_from(self, first: int, end: int) -> Search:
         selection, state = self._selection, self._state
         m, k = selection.m, selection.k
-        stack = _Stack(*(np.zeros(shape, np.int64) for shape in ((k, m), (k, k), k, k, 3)))
+        stack = _Stack._make(np.zeros(shape, np.int64) for shape in ((k, m), (k, k), k, k, 3))
         stack.cursor[0] = first - 1
         outcome = _PAUSED
         while outcome != _DONE:

@@ -36,7 +36,7 @@ def idle() -> float:
     return 1e6 * _IDLE_SECONDS
 
 
-def within(search: Search, budget: float = math.inf) -> Steps[bool]:
+def within(search: Steps[object], budget: float = math.inf) -> Steps[bool]:
     """Run a search until it has used the budget, and return whether it is complete. It can be resumed."""
     for work in search:
         yield work

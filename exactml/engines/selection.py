@@ -13,6 +13,7 @@ from exactml.matrices import Floats, Indices, Mask, row_blocks, submatrix
 Fixings = NDArray[np.int8]
 Integers = NDArray[np.int64]
 
+_OUTLYING = 100  # times the next squared weight, for each of the vertices above that one
 _FEW = 10  # under one vertex in so many, adding up their rows beats a product with the whole matrix
 
 
@@ -49,6 +50,20 @@ class Selection:
     @cached_property
     def degree(self) -> Floats:
         return self.pair @ np.ones(self.m)
+
+    @cached_property
+    def squares(self) -> Floats:
+        """Each vertex's sum of squared pair weights."""
+        return np.einsum("ij,ij->i", self.pair, self.pair)
+
+    @cached_property
+    def outlier(self) -> int | None:
+        """The heaviest vertex, if a few have weights so large that a relaxation would see nothing else."""
+        pull = self.vertex + self.degree / 2
+        heft = self.squares + (pull - np.sort(pull)[self.m // 2]) ** 2
+        ranked = np.sort(heft)[::-1][: self.m // 2 + 1]
+        dwarfed = (ranked[:-1] > _OUTLYING * np.arange(1, len(ranked)) * ranked[1:]) & (ranked[1:] > 0)
+        return int(np.argmax(heft)) if dwarfed.any() else None
 
     @cached_property
     def potentials(self) -> Floats:

@@ -5,10 +5,18 @@ from numpy.typing import NDArray
 
 from exactml.engines.cuts import WIDTH, Cuts, Singles
 from exactml.engines.jit import kernel
-from exactml.engines.tune import T
 from exactml.errors import MAX_VERTICES
+from exactml.matrices import Floats
+
+# For each vertex, in one round:
+_TRIANGLES = 5.7
+_SEEDS = 4.5  # cuts in use that are grown or moved
+_GROWN = 4.1  # of which so many may be kept
 
 _LEAST_VIOLATION = 0.02
+_GROWING = 0.7  # the share of seeds that gain two vertices
+_MOVES = 10  # of one vertex each, for each seed
+_TAKEN = 8.0  # added to a vertex's variance, it rules the vertex out
 _MOST_CORNERS = 300  # looking at every triangle is cubic, so only this many vertices are considered
 _INDEX_BITS = 15  # of a vertex and a sign, packed below a score so that one integer maximum finds both
 _SCORE_SCALE = 2048
@@ -23,14 +31,14 @@ def renewed(cuts: Cuts, vectors: Singles, rng: np.random.Generator) -> tuple[Cut
     size = vectors.shape[1]
     gram = vectors.T @ vectors
     active = cuts.only(np.flatnonzero(cuts.multipliers > 0))
-    triangles, corners = _triangles(gram, int(T.tri * size))
-    seeds = _largest(active.multipliers * rng.random(active.size) ** T.rnd, int(T.grow * size))
+    triangles, corners = _triangles(gram, int(_TRIANGLES * size))
+    # Large multipliers make the best seeds, but the same ones every round would give the same cuts.
+    seeds = _largest(active.multipliers * rng.random(active.size) ** 4, int(_SEEDS * size))
     grown = active.only(seeds)
     violation = np.empty(grown.size, np.float32)
-    _grow(gram, grown, rng.integers(1 << 16, size=grown.size), violation, float(T.g0), float(T.g1), int(T.sweep))
+    _grow(gram, grown, rng.random(grown.size), violation)
     violation[violation < _LEAST_VIOLATION] = 0
-    violation /= np.abs(grown.coefficients).sum(axis=1) ** T.short
-    grown = grown.only(_largest(violation, int(T.pent * size)))
+    grown = grown.only(_largest(violation, int(_GROWN * size)))
     grown.multipliers[:] = 0
     cuts = active.joined(triangles, grown)
     order = np.empty(cuts.size, np.intp)
@@ -38,7 +46,7 @@ def renewed(cuts: Cuts, vectors: Singles, rng: np.random.Generator) -> tuple[Cut
     return cuts.only(order[:kept]), 200 + corners**3 / 8000 + len(seeds) * size / 150 + cuts.size / 20
 
 
-def _largest(scores: NDArray[np.floating], count: int) -> NDArray[np.intp]:
+def _largest(scores: NDArray[np.number], count: int) -> NDArray[np.intp]:
     """Where the `count` largest positive scores are, in any order."""
     positive = np.flatnonzero(scores > 0)
     if len(positive) <= count:
@@ -69,6 +77,7 @@ def _triangles(gram: Singles, count: int) -> tuple[Cuts, int]:
 
 @kernel(fastmath=True)
 def _packed(score: np.float32, vertex: int, negative: bool) -> np.int32:
+    """One integer that compares as the score does, with the vertex and a sign in its low bits."""
     level = np.int32(score * np.float32(_SCORE_SCALE))
     return np.int32(np.int32(level << _INDEX_BITS) | np.int32(2 * np.int32(vertex) + negative))
 
@@ -89,8 +98,8 @@ def _worst_thirds(gram: Singles, codes: NDArray[np.int32]) -> None:
 
 
 @kernel(fastmath=True)
-def _grow(gram: Singles, cuts: Cuts, luck: NDArray[np.int64], violation: Singles, g0: float, g1: float, sweeps: int) -> None:
-    """Add up to two vertices to each cut, and then move one vertex at a time to its best place.
+def _grow(gram: Singles, cuts: Cuts, luck: Floats, violation: Singles) -> None:
+    """Add two vertices to most cuts, and then move one vertex at a time to its best place.
 
     Read X as the moments of random signs. With the best coefficient on the reference, (bᵀs)² has the mean
     variance + d², where d is the distance from the mean of the rest of bᵀs to the nearest integer of the
@@ -104,7 +113,7 @@ def _grow(gram: Singles, cuts: Cuts, luck: NDArray[np.int64], violation: Singles
         for j in range(size):
             covariance[i, j] = gram[i, j] - lean[i] * lean[j]
         spread[i] = covariance[i, i]
-    spread[0] = 8
+    spread[0] = _TAKEN
     pull = np.empty(size, np.float32)  # each vertex's covariance with bᵀs
     members = np.empty(WIDTH, np.int64)
     signs = np.empty(WIDTH, np.float32)
@@ -117,13 +126,12 @@ def _grow(gram: Singles, cuts: Cuts, luck: NDArray[np.int64], violation: Singles
                 members[count] = cuts.positions[cut, p]
                 signs[count] = cuts.coefficients[cut, p]
                 mean += _shift(covariance, lean, members[count], signs[count], pull)
-                spread[members[count]] += 8
+                spread[members[count]] += _TAKEN
                 count += 1
-        dice = luck[cut] / 65536
-        wanted = min(WIDTH - 1, max(3, count + (dice > g0) + (dice > g1)))
+        wanted = min(WIDTH - 1, max(3, count + 2 * (luck[cut] < _GROWING)))
         barred = 0  # a cut that does not grow has to leave its place by a different vertex
-        slot = luck[cut] % wanted
-        for move in range(wanted - count + sweeps):
+        slot = int(luck[cut] * 1000) % wanted
+        for move in range(wanted - count + _MOVES):
             if count < wanted:
                 place = count
                 count += 1
@@ -133,12 +141,12 @@ def _grow(gram: Singles, cuts: Cuts, luck: NDArray[np.int64], violation: Singles
                 if move == 0:
                     barred = members[place]
                 else:
-                    spread[members[place]] -= 8
+                    spread[members[place]] -= _TAKEN
             code = _best_addition(lean, spread, pull, mean + np.float32(count + 1))
             members[place] = code >> 1
             signs[place] = 1 - 2 * (code & 1)
             mean += _shift(covariance, lean, members[place], signs[place], pull)
-            spread[members[place]] += 8
+            spread[members[place]] += _TAKEN
 
         reference = count + 1 - 2 * np.rint((mean + count + 1) / 2)
         square = (mean + reference) ** 2
@@ -150,7 +158,7 @@ def _grow(gram: Singles, cuts: Cuts, luck: NDArray[np.int64], violation: Singles
             cuts.coefficients[cut, p + 1] = signs[p]
             spread[members[p]] = covariance[members[p], members[p]]
         spread[barred] = covariance[barred, barred]
-        spread[0] = 8
+        spread[0] = _TAKEN
         violation[cut] = (1 - square) / 2
 
 
@@ -175,7 +183,7 @@ def _best_addition(lean: Singles, spread: Singles, pull: Singles, offset: np.flo
         plus = up * up + two * pull[vertex]
         minus = down * down - two * pull[vertex]
         best = max(best, _packed(-spread[vertex] - min(plus, minus), vertex, minus < plus))
-    return best & ((1 << _INDEX_BITS) - 1)
+    return int(best) & ((1 << _INDEX_BITS) - 1)
 
 
 @kernel(fastmath=False)

@@ -14,14 +14,16 @@ from numpy.typing import NDArray
 
 from exactml.engines.ellipsoid import Ellipsoid
 from exactml.engines.jit import kernel
-from exactml.engines.schedule import Search
+from exactml.engines.schedule import Search, Steps, within
 from exactml.engines.selection import Selection
 from exactml.engines.state import SearchState
-from exactml.engines.tune import T
 from exactml.matrices import Floats
 
 _SLICE_NODES = 20_000
 _PROBES = 24  # paths kept at each depth when estimating the size of the tree
+_CAREFUL_PROBES = 150
+_SURELY_QUICK = 0.03  # the share of the budget under which a rough estimate will do
+_OVERRUN = 1.3
 _PAUSED, _FOUND, _DONE = range(3)
 
 
@@ -47,15 +49,24 @@ class Sphere:
         self._selection = selection
         self._ellipsoid = ellipsoid
         self._order = np.arange(m)
-        self._tree = _Tree(ellipsoid.centre.copy(), *np.zeros((2, m, m)))
-        _condition(ellipsoid.root @ ellipsoid.root.T, self._tree, self._order, (1 + np.abs(ellipsoid.centre)) ** T.power)
-        self.work = 60 + m**3 / 5000  # of setting up
+        self._tree = _Tree(ellipsoid.centre.copy(), np.zeros((m, m)), np.zeros((m, m)))
+        _condition(ellipsoid.root @ ellipsoid.root.T, self._tree, self._order, 1 + np.abs(ellipsoid.centre))
         self._node_work = 0.02 + m / 5000
 
-    def expected_work(self, state: SearchState) -> float:
-        """A random estimate of the work that `search` would take."""
-        luck = state.rng.random(self._selection.m)
-        return _estimate_nodes(self._tree, self._radius(state), luck) * self._node_work
+    def attempt(self, state: SearchState, budget: float) -> Steps[float]:
+        """Search if that looks like fitting the budget. Return 0 if complete, else the cost in budgets."""
+        yield 100 + self._selection.m**3 / 5000  # the work of setting up
+        expected = self._expected_work(state, _PROBES)
+        if _SURELY_QUICK * budget < expected <= budget:
+            expected = self._expected_work(state, _CAREFUL_PROBES)  # few probes tend to guess too low
+        if expected <= budget:
+            allowed = _OVERRUN * budget
+        elif not state.local_search or state.target(self._selection) == -math.inf:
+            allowed = budget / 4  # its first leaves are good solutions, and there is no other source of them
+        else:
+            return expected / budget
+        complete = yield from within(self.search(state), allowed)
+        return 0.0 if complete else max(expected / budget, 10.0)
 
     def search(self, state: SearchState, slice_nodes: int = _SLICE_NODES) -> Search:
         selection, m = self._selection, self._selection.m
@@ -71,6 +82,10 @@ class Sphere:
                 state.offer(selection, chosen)
             state.nodes += int(path.counters[1])
             yield 25 + path.counters[1] * self._node_work
+
+    def _expected_work(self, state: SearchState, probes: int) -> float:
+        luck = state.rng.random(self._selection.m)
+        return _estimate_nodes(self._tree, self._radius(state), luck, probes) * self._node_work
 
     def _radius(self, state: SearchState) -> float:
         radius = self._ellipsoid.radius(state.target(self._selection) - self._selection.base)
@@ -157,11 +172,11 @@ def _advance(tree: _Tree, path: _Path, radius: float, k: int, most: int) -> int:
 
 
 @kernel(fastmath=False)
-def _estimate_nodes(tree: _Tree, radius: float, luck: Floats) -> float:
+def _estimate_nodes(tree: _Tree, radius: float, luck: Floats, probes: int) -> float:
     """Knuth's estimate with several paths: expand a sample of each level, and scale up by its thinning."""
     m = len(tree.centre)
-    means = np.empty((2, 2 * _PROBES, m))
-    costs = np.zeros((2, 2 * _PROBES))
+    means = np.empty((2, 2 * probes, m))
+    costs = np.zeros((2, 2 * probes))
     for vertex in range(m):
         means[0, 0, vertex] = tree.centre[vertex]
     width = 1
@@ -169,14 +184,16 @@ def _estimate_nodes(tree: _Tree, radius: float, luck: Floats) -> float:
     nodes = 0.0
     for depth in range(m - 1):
         old, new = depth % 2, 1 - depth % 2
-        sampled = min(width, _PROBES)
+        sampled = min(width, probes)
         stride = width / sampled
         stands_for *= stride
         width = 0
         for probe in range(sampled):
             parent = int((probe + luck[depth]) * stride)
             for sign in (1.0, -1.0):
-                total = costs[old, parent] + (sign - means[old, parent, depth]) ** 2 / tree.variance[depth, depth]
+                total = (
+                    costs[old, parent] + (sign - means[old, parent, depth]) ** 2 / tree.variance[depth, depth]
+                )
                 if total <= radius:
                     nodes += stands_for
                     if _step(tree, depth, means[old, parent], sign, radius - total, means[new, width]):
@@ -185,5 +202,3 @@ def _estimate_nodes(tree: _Tree, radius: float, luck: Floats) -> float:
         if width == 0:
             break
     return nodes
-
-

@@ -89,7 +89,9 @@ class SearchState:
     def offer(self, selection: Selection, chosen: Mask) -> bool:
         """Consider a feasible solution of `selection`, and return whether it was kept."""
         solution = selection.lift(chosen)
-        candidate = Found(selection.value(chosen), ~solution if self.mirrored and not solution[0] else solution)
+        candidate = Found(
+            selection.value(chosen), ~solution if self.mirrored and not solution[0] else solution
+        )
         key = np.packbits(candidate.solution).tobytes()
         with self._lock:
             if key in self._offered:

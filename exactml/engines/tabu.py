@@ -41,7 +41,9 @@ def restarts(selection: Selection, state: SearchState) -> Search:
         yield polish(selection, state, scores, patience=100 + 10 * selection.k)
 
 
-def _walk_from(selection: Selection, chosen: Mask, patience: int, rng: np.random.Generator) -> tuple[Mask, int]:
+def _walk_from(
+    selection: Selection, chosen: Mask, patience: int, rng: np.random.Generator
+) -> tuple[Mask, int]:
     best = chosen.copy()
     if selection.minority == 0:
         return best, 0
@@ -93,7 +95,7 @@ def _walk(
                 released[step % _CALENDAR] = -1
             side = (step + move) % 2
             direction = 1 - 2 * side
-            top = np.int64(_BARRED)
+            top = _BARRED
             for vertex in range(m):
                 top = max(top, direction * gain[vertex] + handicap[side, vertex])
             if top < _BARRED // 2:

@@ -15,8 +15,10 @@ def blas_threads(count: int) -> AbstractContextManager[object]:
     return _blas().limit(limits=count)
 
 
-def together(own: Steps[object], helper: Callable[[], Steps[object]], threads: int, alone: float) -> Steps[None]:
-    """Run `own` on this thread, and after `alone` of work a helper on each other one, until any is complete."""
+def together(
+    own: Steps[object], helper: Callable[[], Steps[object]], threads: int, alone: float
+) -> Steps[None]:
+    """Run `own` on this thread, and after `alone` of work a helper on each other, until one is complete."""
     if (yield from within(own, alone)):
         return
     if threads == 1:

@@ -3,7 +3,7 @@
 import heapq
 import math
 import threading
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +70,8 @@ class Tree:
         while True:
             self._state.nodes += 1
             stacked = max((-entry.negated_bound for entry in stack), default=-math.inf)
-            for work in node.tighten():
+            unrelaxed = node.iterate is None and node is not self._root
+            for work in chain(node.shrink() if unrelaxed else (), node.tighten()):
                 with self._lock:
                     self._dives[dive] = max(node.bound, stacked)
                     waiting = -self._heap[0].negated_bound if self._heap else -math.inf

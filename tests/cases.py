@@ -1,0 +1,112 @@
+"""Seeded random problems with awkward weights, and an oracle that shares no code with the solver."""
+
+from fractions import Fraction
+from itertools import combinations
+from math import lcm
+
+import numpy as np
+
+import exactml
+
+
+def _outlier(rng, size):
+    values = rng.normal(size=size)
+    values[rng.integers(size)] = rng.choice([-1, 1]) * 10.0 ** rng.integers(6, 40)
+    return values
+
+
+# Each draws `size` weights. Those in ON_GRID must be solved exactly, and the rest to the tolerance.
+ON_GRID = {
+    "binary": lambda rng, size: 1.0 * (rng.random(size) < rng.uniform(0.1, 0.9)),
+    "ties": lambda rng, size: 1.0 * rng.integers(-1, 2, size),
+    "negative": lambda rng, size: -1.0 * rng.integers(0, 50, size),
+    "integers": lambda rng, size: np.rint(100 * rng.normal(size=size)),
+    "sparse": lambda rng, size: rng.integers(-3, 9, size) * (rng.random(size) < 0.2) * 1.0,
+    "all equal": lambda rng, size: np.full(size, rng.choice([0, 1, -7, 0.1])),
+    "decimals": lambda rng, size: rng.integers(-9, 30, size) / 10,
+    "large offset": lambda rng, size: 1e12 + rng.integers(0, 4, size),
+    "integer near-ties": lambda rng, size: 1e9 * rng.integers(0, 2, size) + rng.integers(0, 3, size),
+    "integer outlier": lambda rng, size: np.rint(_outlier(rng, size)),
+}
+OFF_GRID = {
+    "normal": lambda rng, size: rng.normal(size=size),
+    "scaled": lambda rng, size: rng.normal(size=size) * 10.0 ** rng.integers(-12, 13),
+    "1 + 1e-9 noise": lambda rng, size: 1 + 1e-9 * rng.normal(size=size),
+    "outlier": _outlier,
+    "near-ties": lambda rng, size: rng.integers(0, 3, size) + 1e-7 * rng.normal(size=size),
+    "thirds": lambda rng, size: rng.integers(-3, 4, size) / 3,
+    "heavy tails": lambda rng, size: rng.standard_cauchy(size),
+}
+KINDS = ON_GRID | OFF_GRID
+
+
+def random_problem(kind, n, rng):
+    """A subset or a bisection, at times with vertex weights, uneven sides or known vertices."""
+    values = KINDS[kind](rng, n * n + n)
+    weights = np.triu(values[: n * n].reshape(n, n), 1)
+    weights += weights.T
+    bisection = rng.random() < 0.45
+    k = n // 2 if bisection and rng.random() < 0.7 else int(rng.integers(n // 5, n - n // 5 + 1))
+    known = {}
+    if rng.random() < 0.2 and 0 < k < n:
+        first, second = rng.permutation(n)[:2].tolist()
+        known = {"include": [first], "exclude": [second][: rng.integers(2)]}
+    if bisection:
+        return exactml.Bisection(weights, k, **known)
+    return exactml.Subset(weights, k, vertex_weights=values[n * n :] if rng.random() < 0.4 else None, **known)
+
+
+class Oracle:
+    """Every feasible set's merit, in exact arithmetic. Merit is the objective, or minus it for a cut."""
+
+    def __init__(self, problem, kind):
+        self.problem = problem
+        n = problem.n
+        exact = (lambda x: Fraction(repr(x))) if kind in ("decimals", "all equal") else Fraction
+        table = [exact(x) for x in (problem.weights + np.diag(problem.vertex_weights)).ravel().tolist()]
+        self._scale = lcm(*(x.denominator for x in table))
+        self._table = np.array([int(x * self._scale) for x in table], dtype=object).reshape(n, n)
+        self.merits = sorted(map(self.merit, self._feasible()), reverse=True)
+        self.tolerance = 0
+        if kind in OFF_GRID:
+            pairs, vertices = problem.weights[np.triu_indices(n, 1)], problem.vertex_weights
+            centred = np.abs(np.concatenate([pairs - np.median(pairs), vertices - np.median(vertices)]))
+            self.tolerance = Fraction(2e-9 * np.median(centred[centred > 0])) if centred.any() else 0
+
+    def merit(self, members):
+        members = list(members)
+        if isinstance(self.problem, exactml.Bisection):
+            others = [vertex for vertex in range(self.problem.n) if vertex not in members]
+            return Fraction(-self._table[np.ix_(members, others)].sum(), self._scale)
+        inside = self._table[np.ix_(members, members)]
+        return Fraction(inside.sum() + inside.trace(), 2 * self._scale)
+
+    def runner_up(self):
+        """The best set that is not optimal, if there is one: it leaves a proof the least room for error."""
+        worse = [members for members in self._feasible() if self.merit(members) < self.merits[0]]
+        return max(worse, key=self.merit, default=None)
+
+    def faults(self, result):
+        """What is wrong with a result that claims to be optimal."""
+        found, best = self.merit(result.members), self.merits[0]
+        rounding = Fraction(1e-14) * (abs(best) + 1e-300)  # of a decimal to a float
+        checks = {
+            "not proven": result.status == "optimal",
+            "not feasible": self._is_feasible(result.members),
+            "not optimal": found >= best - self.tolerance,
+            "wrong objective": abs(self.problem.sense * Fraction(result.objective) - found)
+            <= rounding + 1e-14,
+            "false bound": self.problem.sense * Fraction(result.bound) >= best - rounding - Fraction(1e-14),
+        }
+        return [fault for fault, passed in checks.items() if not passed]
+
+    def _feasible(self):
+        problem = self.problem
+        sets = filter(self._is_feasible, combinations(range(problem.n), problem.k))
+        return [members for members in sets if not problem.mirrored or 0 in members]
+
+    def _is_feasible(self, members):
+        problem, chosen = self.problem, set(members)
+        return (
+            len(chosen) == problem.k and chosen >= set(problem.include) and not chosen & set(problem.exclude)
+        )
