@@ -17,11 +17,12 @@ import cloudpickle
 import distributed
 
 from exactml.errors import InputError
-from exactml.workers import Workers
+from exactml.workers import WorkerDied, Workers
 
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.5
 _IDLE_SECONDS = 10  # after which a worker of ours leaves, so that none stays on when its client has gone
+_NOISY = ("distributed.client", "distributed.batched", "distributed.core", "tornado.application")
 _idle: dict[tuple[str, int], tuple[Workers, threading.Timer]] = {}  # by run and thread
 
 
@@ -34,6 +35,8 @@ class Cluster:
         except (OSError, ValueError, AssertionError) as error:
             raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from error
         self._address = address
+        for name in _NOISY:
+            logging.getLogger(name).addFilter(self._is_news)
         self._executor = self._client.get_executor(pure=False)
         self._token, self._warm = uuid.uuid4().hex, cloudpickle.dumps(warm)
         self._threads, self._counted = 0, -float("inf")
@@ -45,6 +48,12 @@ class Cluster:
 
     def __exit__(self, *_: object) -> None:
         self._client.close()  # which cancels what is left
+        for name in _NOISY:
+            logging.getLogger(name).removeFilter(self._is_news)
+
+    def _is_news(self, record: logging.LogRecord) -> bool:
+        """Dask logs a traceback for each call that a closed connection cuts off. We say so in one line."""
+        return not record.exc_info
 
     @property
     def count(self) -> int:
@@ -61,7 +70,7 @@ class Cluster:
             try:
                 succeeded, value = pickle.loads(remote.result())
             except distributed.KilledWorker:
-                succeeded, value = False, InputError("several Dask workers in turn died on one task")
+                succeeded, value = False, WorkerDied("several Dask workers in turn died on one task")
             except Exception as error:
                 lost = remote.cancelled()
                 succeeded, value = False, self._lost() if lost else InputError(f"on the cluster: {error!r}")

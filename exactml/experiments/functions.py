@@ -12,7 +12,7 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cache, partial, reduce
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -66,7 +66,8 @@ def described(error: BaseException) -> str:
     own = [frame for frame in frames if Path(__file__).parent not in Path(frame.filename).parents]
     if not own or own[-1].filename.startswith("<frozen"):
         return text
-    return f"{text} ({Path(own[-1].filename).name}, line {own[-1].lineno})"
+    place = own[-1].name if own[-1].filename.startswith("<") else Path(own[-1].filename).name
+    return f"{text} ({place}, line {own[-1].lineno})"
 
 
 @cache
@@ -142,7 +143,7 @@ def _parts(value: Any, home: str | None, seen: dict[int, Any]) -> Iterator[str]:
         elif home not in (None, origin):
             yield getattr(value, "__name__", type(value).__name__)
         elif isinstance(value, FunctionType):
-            home, cells = origin, [cell.cell_contents for cell in value.__closure__ or ()]
+            home, cells = origin, [it.cell_contents for it in value.__closure__ or () if it != CellType()]
             used = [value.__globals__.get(name) for name in _names(value.__code__)]
             children = value.__code__, value.__defaults__, value.__kwdefaults__, cells, used
         elif hasattr(value, "__wrapped__"):

@@ -33,6 +33,7 @@ _STYLE: Any = {
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")  # Okabe and Ito's
 _MARKERS = "os^Dv<>"
 _AXES = {"signal": "signal", "snr": "SNR"}
+_CROWD, _MAX_PANELS = 5, 24  # more sizes of community than that get a panel each, if there is room
 _SMOOTH = 9  # the least number of points on a predicted curve
 
 
@@ -125,17 +126,18 @@ def _panels(sweeps: Mapping[str, Sweep]) -> dict[str, list[_Curve]]:
     """Within a panel compare sweeps, or else sizes of community, or else estimators, or else n."""
     panels = defaultdict(list)
     for label, sweep in sweeps.items():
-        settings = sweep.plan.settings
-        several = len(settings.estimators) > 1
+        ks, several = _ks(sweep), len(sweep.plan.settings.estimators) > 1
         for (n, k, name), rows in sweep.curves.items():
             size, community = f"n = {n:,}", f"K = {k}" if k else ""
-            by_k = k is not None and len(_ks(sweep)[n]) > 1
+            many_k = k is not None and len(ks[n]) > 1
             if label:
-                panel, line = [size], [label, name * several, community * by_k]
-            elif by_k:
+                panel, line = [size], [label, name * several, community * many_k]
+            elif many_k and (len(ks[n]) <= _CROWD or sum(map(len, ks.values())) > _MAX_PANELS):
                 panel, line = [size, name], [community]
             else:
-                panel, line = ([size, community], [name]) if several else ([name], [size, community])
+                panel, line = (
+                    ([size, community], [name]) if several or many_k else ([name], [size, community])
+                )
             title, text = (printable(", ".join(filter(None, words))) for words in (panel, line))
             panels[title].append(_Curve(sweep, rows, text))
     if not panels:

@@ -9,6 +9,10 @@ import numpy as np
 from exactml.matrices import Floats
 
 _Z = 1.959963984540054
+_HALVINGS = 12  # of the range of slopes, which leaves 0.3%
+_SKEWS = np.linspace(-0.27, 0.27, 10)[:, None, None]  # a little beyond Gumbel's curve, either way
+
+Estimate = tuple[float | None, float | None, float | None]
 
 
 class Rate(NamedTuple):
@@ -35,18 +39,20 @@ def _wilson_low(rate: float, trials: int) -> float:
     return max(0.0, (rate * trials + _Z**2 / 2 - spread) / (trials + _Z**2)) if rate else 0.0
 
 
-def half_way(xs: Sequence[float], rates: Sequence[Rate]) -> tuple[float | None, float | None, float | None]:
+def half_way(xs: Sequence[float], rates: Sequence[Rate]) -> Estimate:
     """Where a rising rate crosses 1/2, and the ends of an interval. None is for what the data leave open."""
     x, trials = np.array(xs), np.array([rate.trials for rate in rates])
-    middle, _, high = _fit(x, np.array([rate.least for rate in rates]), trials)
-    return middle, _fit(x, np.array([rate.most for rate in rates]), trials)[1], high
+    middle, low, high = _fit(x, np.array([rate.least for rate in rates]), trials)
+    if any(rate.unresolved for rate in rates):
+        low = _fit(x, np.array([rate.most for rate in rates]), trials)[1]
+    return middle, low, high
 
 
-def _fit(x: Floats, rate: Floats, trials: Floats) -> tuple[float | None, float | None, float | None]:
-    """Fit a logistic curve to the points around the crossing, and profile its likelihood over the slope.
+def _fit(x: Floats, rate: Floats, trials: Floats) -> Estimate:
+    """Fit a sigmoid to the points around the crossing, and profile its likelihood over slope and skew.
 
-    Far points are left out, since the true curve is skewed. Where the rate jumps from 0 to 1 between two
-    points, the slope is free to be steep, and the interval is the whole step.
+    Where the rate jumps from 0 to 1 between two points, the slope is free to be steep, and the interval is
+    the whole step.
     """
     from scipy.optimize import isotonic_regression
 
@@ -57,12 +63,23 @@ def _fit(x: Floats, rate: Floats, trials: Floats) -> tuple[float | None, float |
     near = slice(max(first - 1, 0), last + 1)
     x, wins, losses = x[near], (rate * trials)[near], ((1 - rate) * trials)[near]
     width = np.ptp(x)
-    centres = np.linspace(x[0] - width / 4, x[-1] + width / 4, 1501)
-    profile = np.full(len(centres), -np.inf)
-    for slope in np.geomspace(0.05, 5000, 300) / width:
-        logits = slope * (x - centres[:, None])
-        profile = np.maximum(profile, -np.logaddexp(0, -logits) @ wins - np.logaddexp(0, logits) @ losses)
-    best, allowed = (np.flatnonzero(profile >= profile.max() - drop) for drop in (1e-6, _Z**2 / 2))
+    centres = np.linspace(x[0] - width / 4, x[-1] + width / 4, 901)
+    offsets = (x - centres[:, None]) / width
+
+    def likelihood(log_slopes: Floats) -> Floats:
+        """For each skew λ and centre. The log-odds are (exp(λz) - 1) / λ, which is z at λ = 0."""
+        z = (np.exp(log_slopes)[..., None] * offsets).clip(-40, 40)
+        odds = (np.expm1(_SKEWS * z) / _SKEWS).clip(-40, 40)
+        return -np.log1p(np.exp(-odds)) @ (wins + losses) - odds @ losses
+
+    flat, steep = (np.full((len(_SKEWS), len(centres)), math.log(slope)) for slope in (0.05, 5000))
+    for _ in range(_HALVINGS):  # climb to the best slope
+        middle = (flat + steep) / 2
+        gains = likelihood(middle + 1e-4) > likelihood(middle)
+        flat, steep = np.where(gains, middle, flat), np.where(gains, steep, middle)
+    profile = likelihood(steep).max(axis=0)
+    # Two points fit every shape alike, so the estimate is the middle of all that fit about as well as any.
+    best, allowed = (np.flatnonzero(profile >= profile.max() - drop) for drop in (0.05, _Z**2 / 2))
     low = float(centres[allowed[0] - 1]) if allowed[0] > 0 else None
     high = float(centres[allowed[-1] + 1]) if allowed[-1] + 1 < len(centres) else None
     return float(centres[best].mean()), low, high
