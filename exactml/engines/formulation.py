@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from ortools.sat.python.cp_model import CpModel, IntVar, LinearExpr, NotBooleanVariable
+from ortools.sat.python.cp_model import CpModel, IntVar, LinearExpr
+from ortools.sat.python.cp_model_helper import Literal
 
 from exactml.engines.schedule import Steps
 from exactml.engines.selection import Selection
 from exactml.errors import InputError
 
-Literal = IntVar | NotBooleanVariable
 
 MAX_PAIRS = 500_000  # with a Boolean of their own; CP-SAT needs some kilobytes for each
 _DENSE = 0.25  # the share of non-zero weights from which every pair gets a Boolean

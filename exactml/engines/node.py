@@ -8,7 +8,7 @@ import numpy as np
 from exactml.engines import doll, greedy, tabu
 from exactml.engines.certifier import Certifier, Effort, factoring_work
 from exactml.engines.lowrank import PLAIN_RANK, Iterate, LowRank, first_iterate
-from exactml.engines.schedule import Search, Steps
+from exactml.engines.schedule import Search, Steps, within
 from exactml.engines.selection import Fixings, Selection
 from exactml.engines.sphere import Sphere
 from exactml.engines.state import SearchState
@@ -23,7 +23,8 @@ _LEAST_ROOT_ROUNDS = 5
 _MOST_ROUNDS = 100
 _STALLED = 8  # branch when the gap is so many rounds' gain
 
-_TINY = 2e9  # subsets: so few, of at most 20 vertices, are left to the Russian-doll search
+_TINY = 2e9  # subsets: so few, of at most 20 vertices, go to the Russian-doll search first
+_DOLL_WORK = 600  # about one relaxation's
 _PRODUCTS_UP_TO = 0.2  # k/m
 _PRODUCTS_DROPPED_FROM = 0.45
 _HEADWAY = 0.1  # the share of the vertices that presolve has to fix for it to start again
@@ -63,6 +64,7 @@ class Node:
         self._tactics = tactics
         self._iterate = iterate
         self._certifier: Certifier | None = None
+        self._doll_gave_up_at = math.inf  # vertices
         self._settle_if_trivial()
 
     @property
@@ -102,9 +104,11 @@ class Node:
         rounds_to_sphere = 0.0
         while not self.closed:
             if self._is_tiny():
-                yield from doll.search(self.selection, self._state)
-                self.bound = -math.inf
-                return
+                budget = math.inf if self.selection.minority <= 2 else _DOLL_WORK
+                if (yield from within(doll.search(self.selection, self._state), budget)):
+                    self.bound = -math.inf
+                    return
+                self._doll_gave_up_at = self.selection.m
             if self.iterate is None and self.selection.outlier is not None:
                 return
             rounds_left = _rounds_left(gaps)
@@ -171,6 +175,8 @@ class Node:
         yield from certifier.certify()
         if (ellipsoid := certifier.ellipsoid) is None:
             return
+        if selection.m > _MOST_SPHERE_VERTICES:  # too many to list, so the nearest point stands in
+            self._state.offer(selection, selection.largest(ellipsoid.centre))
         # Rounding down is safe, since values are integers; and then adding the base is exact.
         self.bound = min(self.bound, selection.base + np.floor(ellipsoid.bound))
         yield 0.0  # so that the bound is reported, and a stop is noticed, between two factorisations
@@ -236,7 +242,8 @@ class Node:
 
     def _is_tiny(self) -> bool:
         m, k = self.selection.m, self.selection.minority
-        return self._tactics.doll and (k <= 2 or (k <= 20 and math.comb(m, k) <= _TINY))
+        promising = k <= 20 and m < self._doll_gave_up_at and math.comb(m, k) <= _TINY
+        return self._tactics.doll and (k <= 2 or promising)
 
     def _is_sparse(self) -> bool:
         return self.selection.minority <= _PRODUCTS_UP_TO * self.selection.m
