@@ -24,7 +24,7 @@ from exactml.service.channel import Channel
 
 T = TypeVar("T")
 OUT_OF_MEMORY = errno.ENOMEM  # a worker's exit status
-_COLLECT_FROM = 500  # vertices: an idle worker would keep the matrices that a search leaves in cycles
+_COLLECT_FROM = 500  # vertices, from which one solve's garbage is worth collecting at once
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,8 @@ def solve(task: Task, channel: Channel) -> Outcome:
         search = search | {"start": [instance.problem.labels[index] for index in search["start"]]}
     found = answer(instance, on_progress=channel.report, stop=channel.stopped, **search)
     del instance
-    if len(found.labels) >= _COLLECT_FROM:
+    # A search leaves cycles. Those that reach the oldest generation would wait for thousands of solves.
+    if len(found.labels) >= _COLLECT_FROM or gc.get_count()[2]:
         gc.collect()
     return Outcome(found.result.status, found.to_json())
 
