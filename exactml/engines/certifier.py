@@ -19,6 +19,7 @@ _GAP_SHARE = 0.23
 _GAP_SHARE_WITH_CUTS = 0.06
 _WEIGHT_SHARE = 0.25
 _HOLD_SHARE = 0.4  # any more, and the vectors would rather turn away from the reference together
+_WEAK_HOLD = 0.02  # as the cushion that it allows
 
 _SETTLED = 0.006  # the norm of the residuals at which more descent gains nothing
 _SMALL_RESIDUAL = 0.035  # below it, the shift that S needs goes with the residual's square
@@ -57,6 +58,11 @@ class Certifier:
     def gap(self) -> float:
         """An estimate of what the relaxation, solved exactly, leaves above the target."""
         return self.relaxation.estimate - self.target
+
+    @property
+    def weak_reference(self) -> bool:
+        """Whether the vertices have all but a mirror symmetry, so that they could turn together."""
+        return self._most_shift() < _WEAK_HOLD * self.relaxation.unit
 
     def descend(self, effort: Effort, excess: float) -> Steps[bool]:
         """Improve the multipliers, for at least about as long as certifying them takes.
@@ -98,12 +104,15 @@ class Certifier:
             return None
         relaxation = self.relaxation
         share = _ROUNDING_SHARE_WITH_CUTS if relaxation.iterate.cuts.size else _ROUNDING_SHARE
-        extra = min(share * (self.ellipsoid.bound - self.target) / relaxation.spread, relaxation.unit)
+        extra = min(share * (self.ellipsoid.bound - self.target) / relaxation.spread, self._most_shift())
         return enclose(relaxation.quadratic(), relaxation.diagonal + self._shift + max(extra, 0))
+
+    def _most_shift(self) -> float:
+        return _HOLD_SHARE * self.relaxation.hold / self.relaxation.selection.m
 
     def _next_cushion(self, excess: float) -> float:
         relaxation = self.relaxation
-        most = min(_MOST_CUSHION * relaxation.unit, _HOLD_SHARE * relaxation.hold / relaxation.selection.m)
+        most = min(_MOST_CUSHION * relaxation.unit, self._most_shift())
         if relaxation.iterate.cuts.size:
             return min(most, _GAP_SHARE_WITH_CUTS * max(excess, 0) / relaxation.spread)
         if math.isfinite(relaxation.estimate):

@@ -27,7 +27,7 @@ _TINY = 2e9  # subsets: so few, of at most 20 vertices, go to the Russian-doll s
 _DOLL_WORK = 600  # about one relaxation's
 _PRODUCTS_UP_TO = 0.2  # k/m
 _PRODUCTS_DROPPED_FROM = 0.45
-_HEADWAY = 0.1  # the share of the vertices that presolve has to fix for it to start again
+_HEADWAY = 0.1  # the share of the vertices that the greedy bound has to fix to be tried again at once
 _WORTH_FIXING = 0.2  # a smaller share costs more in lost multipliers than it saves
 _TABU_PATIENCE = 30
 _MOST_SPHERE_VERTICES = 600  # ordering them is cubic and cannot be interrupted
@@ -84,17 +84,14 @@ class Node:
     def shrink(self) -> Search:
         """Bound and fix, with no cuts and no search, for as long as that makes headway."""
         while not self.closed and not self._is_tiny():
-            before = self.selection
-            greedy_first = self._is_sparse() or before.outlier is not None
-            if greedy_first:
-                yield from self._apply_greedy()
-            if self.selection is before and not self.closed:
-                if before.outlier is not None:
-                    return
-                yield from self._converge()
-            if self.selection.m > (1 - _HEADWAY) * before.m:
-                if not self.closed and not greedy_first:
-                    yield from self._apply_greedy()
+            greedy_first = self._is_sparse() or self.selection.outlier is not None
+            if greedy_first and (yield from self._apply_greedy()):
+                continue
+            if self.closed or self.selection.outlier is not None:
+                return
+            if (yield from self._converge()):
+                continue
+            if self.closed or greedy_first or not (yield from self._apply_greedy()):
                 return
 
     def tighten(self) -> Search:
@@ -133,8 +130,8 @@ class Node:
         vertex = int(np.argmax(squared_covariances))
         return vertex, 1 if alignment[vertex] > 0 else -1
 
-    def _converge(self) -> Search:
-        """Improve the relaxation as it stands, until it closes the node, shrinks it or stalls."""
+    def _converge(self) -> Steps[bool]:
+        """Improve the relaxation. Return True if it closes or shrinks the node before it stalls."""
         size = self.selection.m
         excess = math.inf
         if self._wants_products() and self.iterate and not self.iterate.products.size:
@@ -145,11 +142,12 @@ class Node:
             effort = _PRODUCTS_ROUND._replace(firmness=_SOFTENING**done) if products else _PLAIN_ROUND
             yield from self._round(certifier, effort)
             if self.closed or self.selection.m < size:
-                return
+                return True
             last_excess, excess = excess, self._excess()
             # The products' multipliers go on lowering the estimate after the bound has caught up with it.
             if certifier.gap > excess / 2 and not (products and excess < 0.87 * last_excess):
-                return
+                break
+        return False
 
     def _cutting_round(self, done: int, catching_up: bool) -> Steps[Certifier]:
         rng = self._state.rng
@@ -184,7 +182,8 @@ class Node:
         if not self.closed and self._tactics.fixing and ellipsoid.most_fixings(certifier.target) > least:
             fixings = ellipsoid.fixings(certifier.target)
             yield factoring_work(selection.m)
-            if np.count_nonzero(fixings) > least:
+            # Even a few more fixed vertices make a weak reference much firmer.
+            if np.count_nonzero(fixings) > (0 if certifier.weak_reference else least):
                 self._fix(fixings)
 
     def _enumerate(self, certifier: Certifier, rounds_left: float) -> Steps[float]:
@@ -202,14 +201,16 @@ class Node:
             self.bound = -math.inf
         return max(cost, 1.0)
 
-    def _apply_greedy(self) -> Search:
+    def _apply_greedy(self) -> Steps[bool]:
+        """Return whether it fixed enough for another look to be worthwhile."""
+        selection = self.selection
         if self._tactics.greedy:
-            selection = self.selection
             bound, fixings = greedy.bound_and_fixings(selection, self._state.target(selection))
             self.bound = min(self.bound, bound)
             if not self.closed and self._tactics.fixing and fixings.any():
                 self._fix(fixings)
             yield 50 + selection.m**2 / 300
+        return self.selection.m <= (1 - _HEADWAY) * selection.m
 
     def _relax(self) -> Certifier:
         if self._certifier is None:
