@@ -163,8 +163,15 @@ def _grid(titles: list[str], x: str, y: str, model: str) -> tuple[Figure, list[A
 
 
 def _legend(figure: Figure, entries: dict[str, Any]) -> None:
-    columns = min(len(entries), int(figure.get_figwidth() / 1.75))
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=max(columns, 1), fontsize=8)
+    """Below the panels, in as few rows as fit."""
+    for rows in range(1, len(entries) + 1):
+        columns = math.ceil(len(entries) / rows)
+        legend = figure.legend(
+            entries.values(), entries, loc="outside lower center", ncols=columns, fontsize=8
+        )
+        if columns == 1 or legend.get_window_extent().width < 0.98 * figure.bbox.width:
+            return
+        legend.remove()
 
 
 def _model(sweep: Sweep, row: Row) -> Model:
