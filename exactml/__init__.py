@@ -4,12 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from exactml.client import Client as Client
     from exactml.errors import InputError as InputError
     from exactml.estimators import ESTIMATORS as ESTIMATORS
     from exactml.estimators import certify as certify
     from exactml.estimators import estimate as estimate
     from exactml.estimators import posterior as posterior
     from exactml.estimators import score as score
+    from exactml.experiments.checks import check as check
+    from exactml.experiments.sweeps import sweep as sweep
     from exactml.formats import read as read
     from exactml.formats import write as write
     from exactml.models import Bernoulli as Bernoulli
@@ -49,6 +52,9 @@ _HOMES = {
     "TwoCommunities": "models",
     "challenge": "solver",
     "optima": "solver",
+    "Client": "client",
+    "check": "experiments.checks",
+    "sweep": "experiments.sweeps",
     "certify": "estimators",
     "estimate": "estimators",
     "integer_program": "program",

@@ -9,10 +9,14 @@ class InputError(ValueError):
     """Something the user gave cannot be used. The message is one line that names the cause."""
 
 
+class TooLarge(InputError):
+    """The input is past a limit on its size."""
+
+
 def check_size(n: int) -> None:
     """Refuse too many vertices. Call this before allocating anything of size n."""
     if n > MAX_VERTICES:
-        raise InputError(f"{n:,} vertices is more than the limit of {MAX_VERTICES:,}")
+        raise TooLarge(f"{n:,} vertices is more than the limit of {MAX_VERTICES:,}")
 
 
 def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:

@@ -1,6 +1,5 @@
 """`solve` and its relatives: normalise a problem, drive an engine, rescore what it found, and report."""
 
-import os
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from exactml.cores import cores
 from exactml.engines import choice
 from exactml.engines.node import Tactics
 from exactml.engines.state import Found, SearchState
@@ -124,7 +124,7 @@ class _Run:
             mirrored=problem.mirrored,
             local_search=options.local_search,
             seed=int(options.seed),
-            threads=int(options.threads or _cores()),
+            threads=int(options.threads or cores()),
         )
         self._selection = selection = self._normalised.whole.fix(self._normalised.known())
         if start is not None:
@@ -184,7 +184,3 @@ class _Run:
         return Progress(
             objective=objective, bound=bound, engine=state.engine, nodes=state.nodes, seconds=seconds
         )
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -36,11 +36,6 @@ class WorkerDied(RuntimeError):
     """The process that ran a task ended before it answered. The message says how."""
 
 
-def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Workers:
     """`count` processes, each of which first calls `warm`. Leaving the `with` block cancels what is left."""
 

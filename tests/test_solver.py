@@ -1,3 +1,4 @@
+import gc
 import signal
 import threading
 
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 
 import exactml
+from exactml.engines.selection import Selection
 from exactml.solver import ENGINES
 
 
@@ -131,3 +133,14 @@ def test_bad_options_are_named(options, message):
 def test_a_matrix_is_not_a_problem():
     with pytest.raises(exactml.InputError, match="expected a Subset or a Bisection"):
         exactml.solve(noise(4))
+
+
+@pytest.mark.parametrize("time_limit", [None, 0.001])
+def test_a_solve_frees_its_matrices_without_waiting_for_the_garbage_collector(time_limit):
+    gc.collect()
+    gc.disable()
+    try:
+        exactml.solve(exactml.Subset(noise(61), 10), time_limit=time_limit)
+        assert not [item for item in gc.get_objects() if type(item) is Selection and len(item.anchor) == 61]
+    finally:
+        gc.enable()

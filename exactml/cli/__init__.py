@@ -8,9 +8,12 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from exactml.cli.check import check
 from exactml.cli.convert import convert
 from exactml.cli.generate import generate
+from exactml.cli.serve import serve
 from exactml.cli.solve import solve
+from exactml.cli.sweep import ManyValues, sweep
 from exactml.cli.terminal import Exit, complain
 from exactml.cli.thresholds import thresholds
 from exactml.errors import InputError
@@ -38,8 +41,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (solve, generate, convert, thresholds):
-    app.command()(command)
+for command in (solve, generate, convert, thresholds, sweep, check, serve):
+    app.command(cls=ManyValues if command is sweep else None)(command)
 
 
 def _show_version(asked: bool) -> None:
@@ -58,7 +61,7 @@ def _exactml(
 ) -> None:
     """Prove a planted community's maximum-likelihood estimate, the heaviest subgraph or the lightest cut.
 
-    Exit status: 0 done and proven, 2 bad input or usage, 3 stopped at a limit, 130 interrupted.
+    Exit status: 0 done and proven, 1 a check failed, 2 bad input, 3 stopped at a limit, 130 interrupted.
     """
 
 

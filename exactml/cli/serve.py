@@ -43,8 +43,8 @@ def serve(
 
     from platformdirs import user_data_path
 
+    from exactml.cores import cores
     from exactml.service.server import run
-    from exactml.workers import cores
 
     folder = (data or user_data_path("exactml", appauthor=False)).absolute()
 

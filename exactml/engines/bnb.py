@@ -13,6 +13,8 @@ from exactml.engines.state import SearchState
 from exactml.engines.threads import together
 from exactml.engines.tree import Tree
 
+Entrants = list[tuple[Search, float]]
+
 
 class _Shares(NamedTuple):
     """Each search's work for one unit of the relaxations' work."""
@@ -37,30 +39,30 @@ class BranchAndBound:
         self._root = root
         self._state = state
         self._tactics = tactics
-        self._sides = _SideSearches(root.selection, state, tactics)
+        self._start_side_searches()
 
     def presolve(self) -> Steps[bool]:
         """Return whether the proof is complete."""
         size = self._root.selection.m
-        winner = yield from race(*self._sides.own, (self._sides.after_head_start(self._root.presolve()), 1.0))
-        if winner < len(self._sides.own):
+        winner = yield from race(*self._entrants, (self._sides.after_head_start(self._root.presolve()), 1.0))
+        if winner < len(self._entrants):
             self._state.engine = "bnb"
             return True
         if self._root.selection.m <= _RESTART_BELOW * size:
-            self._sides = _SideSearches(self._root.selection, self._state, self._tactics)
+            self._start_side_searches()
         return self._root.closed
 
     def search(self) -> Search:
         tree = Tree(self._root, self._state, self._tactics)
-        yield from together(
-            race(*self._sides.own, (tree.search(from_root=True), 1.0)),
-            lambda: self._help(tree),
-            self._state.threads,
-            _WORK_ALONE,
-        )
+        own = race(*self._entrants, (tree.search(from_root=True), 1.0))
+        yield from together(own, lambda: self._help(tree), self._state.threads, _WORK_ALONE)
+
+    def _start_side_searches(self) -> None:
+        self._sides = _SideSearches(self._root.selection, self._state, self._tactics)
+        self._entrants = self._sides.entrants(first_thread=True)
 
     def _help(self, tree: Tree) -> Search:
-        yield from race(*self._sides.shared(), (tree.search(from_root=False), 1.0))
+        yield from race(*self._sides.entrants(first_thread=False), (tree.search(from_root=False), 1.0))
         # The first thread may be busy with CP-SAT.
         self._state.engine = "bnb"
         self._state.prove(-math.inf)
@@ -78,31 +80,31 @@ class _SideSearches:
             shares.doll * (tactics.doll and selection.k > 0),
             shares.tabu * (state.local_search and selection.k > 0),
         )
-        self.own = self.shared()
-        if self._shares.doll:
-            # It cannot be split, so it makes up on this thread for what the others get on theirs.
-            self.own.append((self._late(doll.search(selection, state)), self._shares.doll * state.threads))
+        self._setting_up = 50 + selection.m**2 / 200  # work
 
-    def shared(self) -> list[tuple[Search, float]]:
-        """One thread's part of the searches that can be split."""
-        entrants = [(self._peel(), self._shares.peeling)]
-        entrants.append((self._late(tabu.restarts(self._selection, self._state)), self._shares.tabu))
-        return [(search, share) for search, share in entrants if share]
+    def entrants(self, first_thread: bool) -> Entrants:
+        """One thread's part of them."""
+        selection, state = self._selection, self._state
+        entrants = [
+            (self._peel(), self._shares.peeling),
+            (tabu.restarts(selection, state), self._shares.tabu),
+            # The doll cannot be split, so it makes up on one thread for what the others get on all.
+            (doll.search(selection, state), self._shares.doll * state.threads * first_thread),
+        ]
+        return [(self._charged(search), share) for search, share in entrants if share]
 
     def after_head_start(self, search: Search) -> Search:
-        """Setting a relaxation up takes longer than some whole searches."""
-        yield self._selection.m**2 / 200 * (self._shares.peeling > 1)
+        """Setting a relaxation up takes longer than a whole search for a very small k."""
+        return self._charged(search) if self._shares.peeling > 1 else search
+
+    def _charged(self, search: Search) -> Search:
+        """Count the cost of setting up beforehand, so that a search with a small share may never start."""
+        yield self._setting_up
         yield from search
+
+    def _peel(self) -> Search:
+        yield from self._peeling.search()
 
     @cached_property
     def _peeling(self) -> Peeling:
         return Peeling(self._selection, self._state)
-
-    def _peel(self) -> Search:
-        yield self._selection.m**2 / 200
-        yield from self._peeling.search()
-
-    def _late(self, search: Search) -> Search:
-        """Count the cost of setting up beforehand, so that a search with a small share may never start."""
-        yield 50 + self._selection.m**2 / 200
-        yield from search

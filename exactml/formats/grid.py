@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from exactml.errors import MAX_VERTICES, InputError, check_size
+from exactml.errors import MAX_VERTICES, InputError, TooLarge, check_size
 from exactml.formats.assemble import tidy, typed_labels
 from exactml.formats.cells import BLANKS, decimal_mark, is_number, is_text, to_number
 from exactml.formats.comments import Comment, without_comments
@@ -95,7 +95,7 @@ class Grid:
             end = data.find(b"\n", start) + 1 or len(data)
             number += data.count(b"\n", previous, start)
             if end - start > _MAX_LINE:
-                raise InputError(f"line {number} is longer than the limit of {_MAX_LINE >> 20} MiB")
+                raise TooLarge(f"line {number} is longer than the limit of {_MAX_LINE >> 20} MiB")
             yield data[start:end].decode(), number, start
 
     def _rows(self) -> Iterator[Row]:
@@ -226,7 +226,7 @@ class Body:
     def _read_csv(self, width: int, **typing: Any) -> Any:
         data, delimiter = self.grid.data, self.grid.delimiter
         if width > 2 * MAX_VERTICES:
-            raise InputError(f"the table has {width:,} columns, and the limit is {MAX_VERTICES:,} vertices")
+            raise TooLarge(f"the table has {width:,} columns, and the limit is {MAX_VERTICES:,} vertices")
         most = (8 * len(data) + 1_000_000) // width  # pandas pads short rows, which could fill the memory
         if width > 8 and any(islice(self._stream(), most, None)):
             raise InputError(f"a row has {width:,} values, but most rows have far fewer")

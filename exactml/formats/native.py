@@ -62,7 +62,7 @@ class _Data(_Strict):
     diagonal: list[Number] | None = None
 
 
-class _Document(_Strict):
+class Document(_Strict):
     format: Literal["exactml"]
     version: int
     description: str | None = None
@@ -147,7 +147,7 @@ def as_archive(contents: Contents) -> bytes:
     return buffer.getvalue()
 
 
-def _document(source: Source, text: str | bytes) -> _Document:
+def _document(source: Source, text: str | bytes) -> Document:
     stamp = _decoded(text, _Stamp)
     if stamp.format != "exactml" or stamp.version is None:
         raise InputError(f'an instance file needs "format": "exactml" and "version": {VERSION}')
@@ -156,7 +156,7 @@ def _document(source: Source, text: str | bytes) -> _Document:
             f"the file is in version {stamp.version} of the format, and this exactml reads up to version "
             f"{VERSION}; upgrade exactml"
         )
-    document = _decoded(text, _Document)
+    document = _decoded(text, Document)
     if source.reading.weight is not None:
         raise InputError("an instance file has one set of weights, so --weight does not apply")
     if document.model:  # it is for the model to say whether the diagonal counts and pairs may be missing
@@ -178,7 +178,7 @@ def _decoded(text: str | bytes, shape: type[Shape]) -> Shape:
             raise InputError(f"{str(error)[: offset.start()]} on line {line}, near {near!r}") from None
 
 
-def _vertices(document: _Document, rows: int | None) -> Labels:
+def _vertices(document: Document, rows: int | None) -> Labels:
     labels = document.labels
     counts = {'"n"': document.n, '"labels"': None if labels is None else len(labels), '"data"': rows}
     stated = {name: count for name, count in counts.items() if count is not None}
@@ -197,7 +197,7 @@ def _vertices(document: _Document, rows: int | None) -> Labels:
 
 
 def _contents(
-    document: _Document, labels: Labels, data: Floats, diagonal: NDArray[Any] | None, name: str
+    document: Document, labels: Labels, data: Floats, diagonal: NDArray[Any] | None, name: str
 ) -> Contents:
     if diagonal is not None:
         np.fill_diagonal(data, _vector(diagonal, len(labels), "diagonal"))

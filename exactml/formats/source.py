@@ -2,12 +2,13 @@
 
 import gzip
 import io
+import re
 import zipfile
 from functools import cached_property
 from pathlib import PurePath
 from typing import IO
 
-from exactml.errors import InputError
+from exactml.errors import InputError, TooLarge
 from exactml.formats.reading import Reading
 from exactml.formats.text import parsing
 
@@ -24,7 +25,7 @@ def suffix_of(name: str) -> str:
 def check_bytes(size: int, limit: int, verb: str = "is") -> None:
     if size > limit:
         amount = f"{limit >> 20:,} MiB" if limit >= 1 << 20 else f"{limit:,} bytes"
-        raise InputError(f"the file {verb} more than the limit of {amount}")
+        raise TooLarge(f"the file {verb} more than the limit of {amount}")
 
 
 def drained(stream: IO[bytes], limit: int) -> bytes:
@@ -58,7 +59,7 @@ class Source:
         decoded = UnicodeDammit(self.data, user_encodings=[*encodings, "latin-1"])
         text, encoding = decoded.unicode_markup or "", decoded.original_encoding or ""
         text = text.removesuffix("\x1a")  # with which DOS tools end a file
-        if (encoding not in encodings and not encoding.startswith("utf")) or "\0" in text:
+        if (encoding not in encodings and not encoding.startswith("utf")) or not _is_text(text):
             raise InputError(f"the file is not {' or '.join(encodings)} text; --encoding NAME reads another")
         if not encoding.startswith("utf"):
             self.notes.append(f"read as {encoding} text")
@@ -85,3 +86,8 @@ class Source:
             check_bytes(size := stream.tell(), self.max_expanded, "expands to")
             stream.seek(0)
             return stream.read(size)
+
+
+def _is_text(text: str) -> bool:
+    """Some encodings can spell a null, or half of a surrogate pair."""
+    return "\0" not in text and (text.isascii() or not re.search("[\ud800-\udfff]", text))

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from exactml.errors import InputError
+from exactml.errors import InputError, TooLarge
 from exactml.formats.source import Source
 from exactml.formats.text import guarded, listed, parsing, printable, quoted
 
@@ -65,7 +65,7 @@ def _rows(sheet: Any) -> Iterable[list[str]]:
     cells = 0
     for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
         if (cells := cells + len(row)) > _MAX_CELLS or number > _MAX_ROWS:
-            raise InputError(
+            raise TooLarge(
                 f"the sheet spans more than the limit of {_MAX_CELLS:,} cells or {_MAX_ROWS:,} rows"
             )
         yield ["" if cell is None else str(cell) for cell in row]

@@ -143,7 +143,9 @@ class Model(ABC):
 
         signal = real_number("signal", signal, 0)
         if isinstance(self.contrast, GaussianShift):  # the signal is quadratic in t
-            return at(math.sqrt(signal / at(1.0).signal))
+            if not (unit_signal := at(1.0).signal):
+                raise InputError("the means are too extreme for a float to hold their difference")
+            return at(math.sqrt(signal / unit_signal))
         return at(_tilt_for(signal, lambda tilt: at(tilt).signal))
 
     @property

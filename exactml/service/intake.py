@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from starlette.requests import Request
 
+from exactml.cores import cores
 from exactml.service import tasks
 from exactml.service.callers import Callers
 from exactml.service.limits import Limits
@@ -15,7 +16,6 @@ from exactml.service.pools import Readers
 from exactml.service.queries import JobQuery, ScoreQuery, SolveQuery
 from exactml.service.store import Store
 from exactml.service.tasks import Task
-from exactml.workers import cores
 
 _THREADED = 1 << 20  # bytes, from which hashing would hold up other requests
 _REMEMBERED = 256

@@ -1,19 +1,17 @@
 """Each way in which a request can fail, as a status and one line."""
 
 import logging
-import re
 import sqlite3
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from exactml.errors import InputError
+from exactml.errors import InputError, TooLarge
 from exactml.formats.text import printable, quoted
 from exactml.service.tasks import OUT_OF_MEMORY
 from exactml.workers import WorkerDied, ending
 
 EXPECTED = (HTTPException, RequestValidationError, InputError, WorkerDied, sqlite3.OperationalError)
-_TOO_LARGE = re.compile(r"(the file (is|expands to)|[\d,]+ vertices is) more than the limit")
 _PATTERNS = dict.fromkeys(("probs_in", "probs_out"), "should be numbers between commas")
 _PATTERNS["encoding"] = "should be the name of an encoding, such as cp1252"
 
@@ -31,7 +29,7 @@ def refusal(error: Exception) -> HTTPException:
         case RequestValidationError():
             return HTTPException(422, "; ".join(map(_fault, error.errors()[:5])))
         case InputError():
-            return HTTPException(413 if _TOO_LARGE.match(str(error)) else 422, printable(error))
+            return HTTPException(413 if isinstance(error, TooLarge) else 422, printable(error))
         case WorkerDied():
             starved = str(error).endswith(ending(OUT_OF_MEMORY))
             return HTTPException(503, "the worker ran out of memory" if starved else str(error))

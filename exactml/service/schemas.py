@@ -7,7 +7,7 @@ from typing import Any, Literal
 import msgspec
 from pydantic import BaseModel, ConfigDict
 
-from exactml.formats.native import _Document
+from exactml.formats.native import Document
 from exactml.result import Status
 from exactml.service.store import State
 
@@ -28,7 +28,7 @@ INSTANCE = {"application/json": {"schema": {"$ref": "#/components/schemas/Docume
 
 def instance_components() -> dict[str, Any]:
     """The schemas of the instance format, from the types that read it."""
-    _, components = msgspec.json.schema_components([_Document], ref_template="#/components/schemas/{name}")
+    _, components = msgspec.json.schema_components([Document], ref_template="#/components/schemas/{name}")
     return json.loads(json.dumps(components).replace('"_', '"').replace("/_", "/"))
 
 

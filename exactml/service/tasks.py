@@ -24,7 +24,6 @@ from exactml.service.channel import Channel
 
 T = TypeVar("T")
 OUT_OF_MEMORY = errno.ENOMEM  # a worker's exit status
-_COLLECT_FROM = 500  # vertices, from which one solve's garbage is worth collecting at once
 
 
 @dataclass(frozen=True)
@@ -70,12 +69,9 @@ def guarded(function: Callable[..., T], *args: Any) -> T:
 
 def prepare(body: bytes, options: Options, search: dict[str, Any], members: Sequence[str] | None) -> Task:
     """Read and check a request, so that nothing is queued only to be refused."""
-    try:
-        contents = options.contents(body)
-        problem = contents.instance().problem
-        archive = as_archive(replace(contents, seed=None, optimum=None))
-    except UnicodeEncodeError:  # some encodings can spell half of a surrogate pair
-        raise errors.InputError("the file is not valid Unicode in that encoding") from None
+    contents = options.contents(body)
+    problem = contents.instance().problem
+    archive = as_archive(replace(contents, seed=None, optimum=None))
     if members is not None:
         _positions(problem, "members", members)
     if search["start"] is not None:
@@ -91,10 +87,6 @@ def solve(task: Task, channel: Channel) -> Outcome:
     if search["start"] is not None:
         search = search | {"start": [instance.problem.labels[index] for index in search["start"]]}
     found = answer(instance, on_progress=channel.report, stop=channel.stopped, **search)
-    del instance
-    # A search leaves cycles. Those that reach the oldest generation would wait for thousands of solves.
-    if len(found.labels) >= _COLLECT_FROM or gc.get_count()[2]:
-        gc.collect()
     return Outcome(found.result.status, found.to_json())
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from exactml.cores import cores
 from exactml.errors import InputError, whole_number
 from exactml.experiments.functions import UserFunction
 from exactml.experiments.pools import Pool, completed, pool
@@ -19,7 +20,7 @@ from exactml.experiments.sweeps.results import Sweep
 from exactml.experiments.sweeps.trials import Trial, measure
 from exactml.formats.output import PathLike
 from exactml.models import Model
-from exactml.workers import MAX_WORKERS, WorkerDied, cores
+from exactml.workers import MAX_WORKERS, WorkerDied
 
 MAX_TRIALS = 10_000_000  # over all points and estimators; their records are held in memory
 _ATTEMPTS = 3  # a worker may be killed from outside, through no fault of its trial
