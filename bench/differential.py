@@ -13,7 +13,7 @@ from unittest.mock import patch
 import numpy as np
 
 import exactml
-from tests.cases import KINDS, Oracle, random_problem
+from tests.cases import ALL_KINDS, KINDS, Oracle, random_problem
 from tests.engines.means import TACTICS
 
 SMALL_WAYS = [("brute", "everything"), ("cpsat", "relaxations"), ("auto", "everything")]
@@ -32,8 +32,9 @@ def solve(problem, way, rng, start=None):
 
 def trial(seed: list[int], tally: Counter) -> list[str]:
     rng = np.random.default_rng(seed)
-    kind = str(rng.choice(list(KINDS)))
-    if rng.random() >= LARGE_SHARE:
+    small = rng.random() >= LARGE_SHARE
+    kind = str(rng.choice(list(ALL_KINDS if small else KINDS)))
+    if small:
         oracle = Oracle(random_problem(kind, int(rng.integers(2, 13)), rng), kind)
         way = SMALL_WAYS[rng.integers(len(SMALL_WAYS))]
         tally[f"oracle, {way[0]}"] += 1

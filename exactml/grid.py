@@ -21,11 +21,10 @@ _EPSILON = float(np.finfo(np.float64).eps)
 
 
 class Grid(NamedTuple):
-    """weight ≈ offset + step × integer."""
+    """weight ≈ offset + precision.step × integer."""
 
     pair: Floats
     vertex: Floats
-    step: float
     precision: Precision
 
 
@@ -66,7 +65,7 @@ def _total(pair: Floats, vertex: Floats) -> float:
 
 
 def _exact(pair: Floats, vertex: Floats, step: float) -> Grid:
-    return Grid(pair, vertex, step, Precision(np.zeros(len(vertex)), 0.0, 0.0))
+    return Grid(pair, vertex, Precision(np.zeros(len(vertex)), 0.0, 0.0, step))
 
 
 def _integer_grid(pair: Floats, vertex: Floats, step: float) -> Grid | None:
@@ -113,7 +112,7 @@ def _rounded_grid(given_pair: Floats, given_vertex: Floats, terms: int, integral
     tolerance = 0.0 if integral else 0.9 * TOLERANCE * typical
 
     total = _total(pair, vertex)
-    finest = max(math.ldexp(1.0, math.frexp(total / _MAX_TOTAL)[1]) if total > 1e-300 else 0.0, 5e-324)
+    finest = max(math.ldexp(1 / _MAX_TOTAL, math.frexp(total)[1]), math.ulp(0.0))
     if (step := _nearly_common_step(spread)) > finest:
         coarse = _round(pair.copy(), vertex.copy(), step, terms, tolerance)
         if 2 * coarse.precision.vertex_error.max() < coarse.precision.tolerance:
@@ -159,4 +158,4 @@ def _round(pair: Floats, vertex: Floats, step: float, terms: int, tolerance: flo
     safety = 1 + 1e-6  # for the rounding of these sums themselves
     vertex_error = safety * (np.concatenate(sums[:-1]) + sums[-1])
     most = min(safety * 2 * terms * largest, float(vertex_error.sum()))
-    return Grid(pair, vertex, step, Precision(vertex_error, most, tolerance / step))
+    return Grid(pair, vertex, Precision(vertex_error, most, tolerance / step, step))

@@ -25,7 +25,10 @@ class Normalised:
         self._faithful_gap = math.inf
         if terms and self._may_have_outliers():
             pair, vertex, self._faithful_gap = tamed(pair, vertex, terms)
-        pair, vertex, self._step, self.precision = on_grid(pair, vertex, terms, integral=problem.integral)
+        pair, vertex, precision = on_grid(pair, vertex, terms, integral=problem.integral)
+        # A larger difference might be one of shrunken outliers, which is far more than it seems.
+        most_tolerance = self._faithful_gap / 2 / precision.step
+        self.precision = precision._replace(tolerance=min(precision.tolerance, most_tolerance))
         if cut:
             # -cut(S) = 2 × (the weight inside S) - (the degrees of S)
             vertex = -pair.sum(axis=1)
@@ -35,7 +38,7 @@ class Normalised:
     @property
     def step(self) -> float | None:
         """What one unit of value is worth in the objective, where that holds exactly."""
-        return None if self.precision.error or self._faithful_gap < math.inf else self._step
+        return None if self.precision.error or self._faithful_gap < math.inf else self.precision.step
 
     def known(self) -> Fixings:
         """The fixings that `include` and `exclude` ask for."""
@@ -52,13 +55,18 @@ class Normalised:
             gap = max(gap, np.floor(lead) + self.precision.error)
         if gap == 0:
             return objective
-        gap *= self._step * (1 + 1e-12)
-        sense = self.problem.sense
-        if lead is not None:
-            gap = min(gap if gap < self._faithful_gap else math.inf, self._ceiling - sense * objective)
-        if self.problem.integral:
-            return objective + sense * math.floor(gap)
-        return math.nextafter(objective + sense * float(gap), sense * math.inf)
+        gap = math.nextafter(gap * self.precision.step * (1 + 1e-12), math.inf)
+        sense, integral = self.problem.sense, self.problem.integral
+        if gap >= self._faithful_gap:
+            limit = math.inf
+        elif integral:
+            limit = sense * objective + math.floor(gap)
+        else:
+            # One step outwards for the rounding of the objective, and one for that of the sum.
+            limit = math.nextafter(math.nextafter(sense * objective, math.inf) + gap, math.inf)
+        if lead is not None or limit == math.inf:
+            limit = min(limit, math.floor(self._ceiling) if integral else self._ceiling)
+        return sense * limit
 
     @cached_property
     def _ceiling(self) -> float:

@@ -21,9 +21,10 @@ class IntegerProgram(NamedTuple):
 def integer_program(problem: Problem) -> IntegerProgram:
     """The CP-SAT model of a problem, and its membership variables.
 
-    Nothing is presolved or fixed by symmetry, so that any constraint may be added. With integer weights the
-    model's objective is the problem's. Otherwise it is an integer to maximise that puts solutions in the
-    same order, up to rounding at 2^-49 of the total weight; `problem.objective(members)` scores one.
+    Nothing is presolved or fixed by symmetry, so that any constraint may be added. With integer weights and
+    no huge outlier, the model's objective is the problem's. Otherwise it is an integer to maximise that puts
+    solutions in the same order, up to rounding at 2^-49 of the total weight; `problem.objective(members)`
+    scores one.
     """
     if not isinstance(problem, Problem):
         raise InputError(f"expected a Subset or a Bisection, got {type(problem).__name__}")

@@ -177,9 +177,10 @@ class _Run:
 
     def _progress(self, proven: bool) -> Progress:
         state = self.state
+        limit = state.bound  # first, or another thread could lower it past a solution that is not in `best`
         best = state.found[0]
         objective = self._problem.score(best.solution)
-        bound = self._normalised.bound(objective, None if proven else state.bound - best.value)
+        bound = self._normalised.bound(objective, None if proven else limit - best.value)
         seconds = time.perf_counter() - self._began
         return Progress(
             objective=objective, bound=bound, engine=state.engine, nodes=state.nodes, seconds=seconds

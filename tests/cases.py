@@ -15,6 +15,18 @@ def _outlier(rng, size):
     return values
 
 
+def _penalties(rng, size):
+    """Large, and too close in size for either to outrank the other."""
+    penalties = -(10.0 ** rng.integers(9, 20)) * rng.integers(1, 3, size)
+    return np.where(rng.random(size) < 0.06, penalties, rng.normal(size=size))
+
+
+def _tiers(rng, size):
+    """Mostly priorities of many ranks, over a few ordinary weights."""
+    ranks = rng.choice([-1, -1, 1], size) * 10.0 ** (20 * rng.integers(1, 12, size))
+    return np.where(rng.random(size) < 0.9, ranks, rng.normal(size=size))
+
+
 # Each draws `size` weights. Those in ON_GRID must be solved exactly, and the rest to the tolerance.
 ON_GRID = {
     "binary": lambda rng, size: 1.0 * (rng.random(size) < rng.uniform(0.1, 0.9)),
@@ -38,11 +50,18 @@ OFF_GRID = {
     "heavy tails": lambda rng, size: rng.standard_cauchy(size),
 }
 KINDS = ON_GRID | OFF_GRID
+# Proofs for these take nearly as long as enumeration, so they suit small problems only.
+EXTREME = {
+    "penalties": _penalties,
+    "tiers": _tiers,
+    "near underflow": lambda rng, size: rng.normal(size=size) * 10.0 ** rng.integers(-320, -298),
+}
+ALL_KINDS = KINDS | EXTREME
 
 
 def random_problem(kind, n, rng):
     """A subset or a bisection, at times with vertex weights, uneven sides or known vertices."""
-    values = KINDS[kind](rng, n * n + n)
+    values = ALL_KINDS[kind](rng, n * n + n)
     weights = np.triu(values[: n * n].reshape(n, n), 1)
     weights += weights.T
     bisection = rng.random() < 0.45
@@ -62,13 +81,15 @@ class Oracle:
     def __init__(self, problem, kind):
         self.problem = problem
         n = problem.n
-        exact = (lambda x: Fraction(repr(x))) if kind in ("decimals", "all equal") else Fraction
+        decimal = kind in ("decimals", "all equal")
+        exact = (lambda x: Fraction(repr(x))) if decimal else Fraction
+        self._decimal_rounding = Fraction(1e-14) * decimal
         table = [exact(x) for x in (problem.weights + np.diag(problem.vertex_weights)).ravel().tolist()]
         self._scale = lcm(*(x.denominator for x in table))
         self._table = np.array([int(x * self._scale) for x in table], dtype=object).reshape(n, n)
         self.merits = sorted(map(self.merit, self._feasible()), reverse=True)
         self.tolerance = 0
-        if kind in OFF_GRID:
+        if kind not in ON_GRID:
             pairs, vertices = problem.weights[np.triu_indices(n, 1)], problem.vertex_weights
             centred = np.abs(np.concatenate([pairs - np.median(pairs), vertices - np.median(vertices)]))
             self.tolerance = Fraction(2e-9 * np.median(centred[centred > 0])) if centred.any() else 0
@@ -86,19 +107,20 @@ class Oracle:
         worse = [members for members in self._feasible() if self.merit(members) < self.merits[0]]
         return max(worse, key=self.merit, default=None)
 
-    def faults(self, result):
-        """What is wrong with a result that claims to be optimal."""
-        found, best = self.merit(result.members), self.merits[0]
-        rounding = Fraction(1e-14) * (abs(best) + 1e-300)  # of a decimal to a float
+    def faults(self, result, stopped=False):
+        """What is wrong with a result. Unless it was `stopped`, it has to be optimal."""
+        found, best, sense = self.merit(result.members), self.merits[0], self.problem.sense
         checks = {
-            "not proven": result.status == "optimal",
+            "not proven": stopped or result.status == "optimal",
             "not feasible": self._is_feasible(result.members),
-            "not optimal": found >= best - self.tolerance,
-            "wrong objective": abs(self.problem.sense * Fraction(result.objective) - found)
-            <= rounding + 1e-14,
-            "false bound": self.problem.sense * Fraction(result.bound) >= best - rounding - Fraction(1e-14),
+            "not optimal": result.status != "optimal" or found >= best - self.tolerance,
+            "wrong objective": abs(sense * Fraction(result.objective) - found) <= self._rounding(found),
+            "false bound": sense * Fraction(result.bound) >= best - self._rounding(best),
         }
         return [fault for fault, passed in checks.items() if not passed]
+
+    def _rounding(self, merit):
+        return abs(merit) / 2**52 + self._decimal_rounding
 
     def _feasible(self):
         problem = self.problem

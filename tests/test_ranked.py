@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import exactml
-from tests.cases import KINDS, ON_GRID, Oracle, random_problem
+from tests.cases import ALL_KINDS, ON_GRID, Oracle, random_problem
 from tests.engines.means import TACTICS
 
 WAYS = [
@@ -15,11 +15,11 @@ WAYS = [
 
 
 def oracles(kind):
-    rng = np.random.default_rng(200 + list(KINDS).index(kind))
+    rng = np.random.default_rng(200 + list(ALL_KINDS).index(kind))
     return [Oracle(random_problem(kind, n, rng), kind) for n in (4, 8, 10)]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ALL_KINDS)
 def test_ranked_equals_enumeration(kind, monkeypatch):
     for oracle in oracles(kind):
         for turn, (engine, tactics) in enumerate(WAYS):
@@ -38,7 +38,7 @@ def test_ranked_equals_enumeration(kind, monkeypatch):
                 assert ranking.margin == pytest.approx(float(merits[0] - merits[1]))
 
 
-@pytest.mark.parametrize("kind", [*ON_GRID, "normal", "outlier", "thirds"])
+@pytest.mark.parametrize("kind", [*ON_GRID, "normal", "outlier", "thirds", "penalties"])
 def test_optima_and_challenge_count_the_ties(kind, monkeypatch):
     for oracle in oracles(kind):
         problem = oracle.problem
@@ -77,3 +77,19 @@ def test_a_challenge_that_is_cut_short_does_not_decide():
     weights = np.triu(np.random.default_rng(0).normal(size=(80, 80)), 1)
     problem = exactml.Bisection(weights + weights.T)
     assert exactml.challenge(problem, exactml.solve(problem).members, time_limit=0).optimal is None
+
+
+def test_rounding_at_the_scale_of_a_penalty_makes_no_false_ties():
+    weights = np.triu(np.random.default_rng(0).normal(size=(8, 8)), 1)
+    weights[0, 1], weights[2, 3] = -1e18, -2e18
+    problem = exactml.Subset(weights + weights.T, 3)
+    assert exactml.challenge(problem, [1, 2, 4]).optimal is False
+    assert len(exactml.optima(problem)) == 1
+
+
+def test_cpsat_offers_its_final_solution_even_if_the_callback_never_saw_it(monkeypatch):
+    """With several workers that happens now and then, among ties."""
+    monkeypatch.setattr("exactml.engines.cpsat._Run.on_solution_callback", lambda _: None)
+    weights = np.triu(np.random.default_rng(5).integers(0, 2, (12, 12)), 1)
+    ranking = exactml.ranked(exactml.Bisection(weights + weights.T), 4, engine="cpsat", local_search=False)
+    assert [solution.objective for solution in ranking] == [12, 12, 12, 13]

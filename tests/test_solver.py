@@ -1,12 +1,14 @@
 import gc
 import signal
 import threading
+from functools import partialmethod
 
 import networkx as nx
 import numpy as np
 import pytest
 
 import exactml
+from exactml.engines.cpsat import Program
 from exactml.engines.selection import Selection
 from exactml.solver import ENGINES
 
@@ -144,3 +146,22 @@ def test_a_solve_frees_its_matrices_without_waiting_for_the_garbage_collector(ti
         assert not [item for item in gc.get_objects() if type(item) is Selection and len(item.anchor) == 61]
     finally:
         gc.enable()
+
+
+def test_a_penalty_in_the_first_answer_does_not_swallow_the_bound():
+    weights = np.ones((6, 6))
+    weights[0, 1] = weights[1, 0] = -1e20
+    assert exactml.solve(exactml.Subset(weights, 3), time_limit=0, local_search=False).bound >= 3
+
+
+def test_the_tolerance_never_covers_a_priority():
+    weights = np.triu(np.tile(-(10.0 ** (20 * np.arange(12))), (12, 1)), 1)
+    weights[0, 1], weights[0, 2], weights[1, 2] = np.pi, np.e, 1e20
+    assert exactml.solve(exactml.Subset(weights + weights.T, 2)).objective == 1e20
+
+
+def test_cpsat_giving_up_is_not_a_proof(monkeypatch):
+    monkeypatch.setattr("exactml.engines.cpsat.Program.search", partialmethod(Program.search, budget=1))
+    problem = exactml.Subset(noise(20), 8)
+    result = exactml.solve(problem, "cpsat", presolve=False, local_search=False, threads=1)
+    assert (result.engine, result.objective) == ("bnb", exactml.solve(problem, "brute").objective)

@@ -105,7 +105,8 @@ class Certifier:
         relaxation = self.relaxation
         share = _ROUNDING_SHARE_WITH_CUTS if relaxation.iterate.cuts.size else _ROUNDING_SHARE
         extra = min(share * (self.ellipsoid.bound - self.target) / relaxation.spread, self._most_shift())
-        return enclose(relaxation.quadratic(), relaxation.diagonal + self._shift + max(extra, 0))
+        rounder = enclose(relaxation.quadratic(), relaxation.diagonal + self._shift + max(extra, 0))
+        return rounder if rounder and rounder.widening < math.inf else None
 
     def _most_shift(self) -> float:
         return _HOLD_SHARE * self.relaxation.hold / self.relaxation.selection.m

@@ -8,7 +8,7 @@ from exactml.engines import brute
 from exactml.engines.bnb import BranchAndBound
 from exactml.engines.node import Node, Tactics
 from exactml.engines.root import rooted
-from exactml.engines.schedule import Search, within
+from exactml.engines.schedule import Search, Steps, within
 from exactml.engines.selection import Selection
 from exactml.engines.state import SearchState
 
@@ -28,11 +28,10 @@ def search(engine: str, selection: Selection, state: SearchState, presolve: bool
     if not presolve:
         state.engine = "cpsat" if engine == "cpsat" else "bnb"
     root = yield from rooted(selection, state, tactics)
-    if engine == "cpsat":
-        yield from _cpsat(root, state, presolve)
+    if engine == "cpsat" and (yield from _cpsat(root, state, presolve)):
         return
     bnb = BranchAndBound(root, state, tactics)
-    if presolve and (yield from bnb.presolve()):
+    if presolve and engine != "cpsat" and (yield from bnb.presolve()):
         return
     state.engine = "bnb"
     own = bnb.search()
@@ -48,14 +47,16 @@ def search(engine: str, selection: Selection, state: SearchState, presolve: bool
         own.close()
 
 
-def _cpsat(root: Node, state: SearchState, presolve: bool) -> Search:
+def _cpsat(root: Node, state: SearchState, presolve: bool) -> Steps[bool]:
+    """Return False if CP-SAT gave up at a limit of its own, such as its memory."""
     if presolve:
         yield from root.presolve()
-    if not root.closed:
-        from exactml.engines.cpsat import Program
+    if root.closed:
+        return True
+    from exactml.engines.cpsat import Program
 
-        state.engine = "cpsat"
-        yield from Program(root.selection, state, state.threads).search()
+    state.engine = "cpsat"
+    return (yield from Program(root.selection, state, state.threads).search())
 
 
 def _in_turns(own: Search, selection: Selection, state: SearchState, bound: float) -> Search:

@@ -92,6 +92,8 @@ class _Run(cp_model.CpSolverSolutionCallback):
                 if wait([outcome], _POLL_SECONDS).done:
                     break
             self._target = math.inf
+        if outcome.result() in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+            self._queue(self.solver)  # with several workers it may be a tie that the callback never saw
         if outcome.result() == cp_model.OPTIMAL:
             self._tighten(self.solver.objective_value)
         self._report()
@@ -100,7 +102,10 @@ class _Run(cp_model.CpSolverSolutionCallback):
         return outcome.result()
 
     def on_solution_callback(self) -> None:
-        self._solutions.put(np.array([self.boolean_value(x) for x in self._program.members], dtype=bool))
+        self._queue(self)
+
+    def _queue(self, source: cp_model.CpSolver | cp_model.CpSolverSolutionCallback) -> None:
+        self._solutions.put(np.array([source.boolean_value(x) for x in self._program.members], dtype=bool))
 
     def _solve(self, outcome: Future[cp_model.CpSolverStatus]) -> None:
         try:

@@ -91,14 +91,19 @@ class Ellipsoid:
         """The diagonal of S⁻¹."""
         return np.einsum("ij,ij->i", self.root, self.root)
 
-    def radius(self, target: float) -> float:
-        """The ellipsoid's squared radius for a target, widened for the rounding in all that derives from L.
+    @cached_property
+    def widening(self) -> float:
+        """A factor on the radius for the rounding in all that derives from L; infinite if none would do.
 
         Inverting, multiplying and refactoring each change S⁻¹ by a relative error of order
         mε·cond(S), and cond(S) ≤ tr(S)·tr(S⁻¹).
         """
-        error = 16 * (len(self.centre) + 1) * EPSILON * self._trace * self._inverse_trace
-        return (self.bound - target) * (1 + error) ** 2 if error < 0.1 else math.inf
+        error = 16 * (len(self.centre) + 1) * EPSILON * self._trace * float(self.variances.sum())
+        return (1 + error) ** 2 if error < 0.1 else math.inf
+
+    def radius(self, target: float) -> float:
+        """The squared radius within which a solution can reach the target."""
+        return (self.bound - target) * self.widening if self.widening < math.inf else math.inf
 
     def fixings(self, target: float) -> Fixings:
         """Fix the vertices whose other sign lies outside the ellipsoid.
@@ -111,10 +116,6 @@ class Ellipsoid:
     def most_fixings(self, target: float) -> int:
         """A limit on the number of fixings that needs no inverse, as (S⁻¹)_ii ≥ 1 / L_ii²."""
         return int(np.count_nonzero((1 + np.abs(self.centre)) ** 2 * self._pivots > self.bound - target))
-
-    @cached_property
-    def _inverse_trace(self) -> float:
-        return float(self.variances.sum())
 
 
 def enclose(quadratic: Quadratic, diagonal: Floats) -> Ellipsoid | None:

@@ -44,6 +44,8 @@ class _Path(NamedTuple):
 
 
 class Sphere:
+    """The ellipsoid's widening must be finite, which keeps every conditional variance positive."""
+
     def __init__(self, selection: Selection, ellipsoid: Ellipsoid) -> None:
         m = selection.m
         self._selection = selection
@@ -88,8 +90,7 @@ class Sphere:
         return _estimate_nodes(self._tree, self._radius(state), luck, probes) * self._node_work
 
     def _radius(self, state: SearchState) -> float:
-        radius = self._ellipsoid.radius(state.target(self._selection) - self._selection.base)
-        return math.inf if math.isnan(radius) else radius
+        return self._ellipsoid.radius(state.target(self._selection) - self._selection.base)
 
 
 @kernel(fastmath=False)

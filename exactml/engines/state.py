@@ -15,12 +15,14 @@ class Precision(NamedTuple):
     """How the engines' integer values relate to the user's objective, in the engines' units.
 
     The difference between two solutions' values is off by at most the sum of `vertex_error` over the
-    vertices on which they differ, and never by more than `error`. On a grid all three fields are zero.
+    vertices on which they differ, and never by more than `error`. On a grid these and the tolerance
+    are zero.
     """
 
     vertex_error: Floats
     error: float
     tolerance: float  # improvements no larger than this need not be found
+    step: float = 1.0  # what one unit is worth in the objective
 
     def between(self, differing: Mask) -> float:
         return min(self.error, float(self.vertex_error @ differing)) if self.error else 0.0
@@ -116,9 +118,11 @@ class SearchState:
 
     def tied(self, first: Found, second: Found) -> bool:
         """Whether two solutions are equally good or, off a grid, within the tolerance of each other."""
-        if self.precision.error and not self.precision.tolerance:
-            return self._advantage(first.solution, second.solution) == 0
-        return abs(first.value - second.value) <= self.precision.tolerance
+        lead, tolerance = abs(first.value - second.value), self.precision.tolerance
+        error = self.precision.between(first.solution != second.solution)
+        if not error or abs(lead - tolerance) > error:
+            return lead <= tolerance
+        return abs(self._advantage(first.solution, second.solution)) <= tolerance * self.precision.step
 
     def _beats(self, candidate: Found, other: Found) -> bool:
         lead = candidate.value - other.value

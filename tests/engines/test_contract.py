@@ -1,13 +1,13 @@
 """Every engine, and every means of branch and bound alone, against exact enumeration."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
 
 import exactml
 from exactml.engines import certifier, doll, greedy, peeling, sphere
-from tests.cases import KINDS, Oracle, random_problem
+from tests.cases import ALL_KINDS, KINDS, Oracle, random_problem
 from tests.engines.means import TACTICS
 
 ENGINES = [("brute", True), ("auto", True), ("bnb", True), ("bnb", False), ("cpsat", True), ("cpsat", False)]
@@ -15,13 +15,13 @@ ENGINES = [("brute", True), ("auto", True), ("bnb", True), ("bnb", False), ("cps
 
 @cache
 def cases(kind):
-    rng = np.random.default_rng(list(KINDS).index(kind))
+    rng = np.random.default_rng(list(ALL_KINDS).index(kind))
     oracles = [Oracle(random_problem(kind, n, rng), kind) for n in (2, 5, 8, 10, 11, 12)]
     return [(oracle, oracle.runner_up()) for oracle in oracles]
 
 
 @pytest.mark.parametrize(("engine", "presolve"), ENGINES)
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ALL_KINDS)
 def test_engines_find_and_prove_the_optimum(kind, engine, presolve, monkeypatch):
     if engine == "cpsat":
         monkeypatch.setattr("exactml.solver.TACTICS", TACTICS["relaxations"])  # or else presolve skips these
@@ -30,6 +30,16 @@ def test_engines_find_and_prove_the_optimum(kind, engine, presolve, monkeypatch)
             result = exactml.solve(oracle.problem, engine, presolve, threads=1, **options)
             assert not oracle.faults(result), (oracle.problem, options)
             assert presolve or engine == "auto" or result.engine == engine
+
+
+@pytest.mark.parametrize("kind", ALL_KINDS)
+def test_the_bound_is_true_wherever_a_run_is_stopped(kind, monkeypatch):
+    monkeypatch.setattr("exactml.solver.TACTICS", TACTICS["relaxations"])
+    for oracle, _ in cases(kind):
+        for slices in (0, 1, 2, 4, 7, 12):
+            stop = partial(next, iter([False] * slices), True)
+            result = exactml.solve(oracle.problem, local_search=False, threads=1, stop=stop)
+            assert not oracle.faults(result, stopped=True), (oracle.problem, slices)
 
 
 @pytest.mark.parametrize("tactics", TACTICS)
