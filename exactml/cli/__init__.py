@@ -1,5 +1,7 @@
 """The command line. Its modules import the library inside their commands, so that --help is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -68,4 +70,5 @@ def _exactml(
 def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
+    atexit.register(gc.freeze)  # collecting numba's objects on the way out takes a fifth of a second
     app(arguments, prog_name="exactml")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+import gc
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -45,6 +46,7 @@ def solve(
     options: "Options",
 ) -> None:
     """Prove the optimum of each file."""
+    gc.set_threshold(100_000)  # importing the solver makes very many objects, and no garbage
     from exactml.formats.answers import write_answers
 
     if server is not None and scheduler is not None:
