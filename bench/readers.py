@@ -116,7 +116,7 @@ CASES = [
 
 def seconds(read: Callable[[Path], Any], path: Path) -> float:
     times = []
-    for _ in range(3):
+    for _ in range(5):
         start = time.process_time()
         read(path)
         times.append(time.process_time() - start)

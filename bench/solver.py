@@ -2,7 +2,7 @@
 
     python -m bench.solver [PART ...] [--library DIR]
 
-The parts are frontier, engines, threads, ranked, sizes and process. `--library` adds the k-cluster
+The parts are frontier, memory, engines, threads, ranked, sizes and process. `--library` adds the k-cluster
 instances up to 120 vertices to `engines`. Gaussian weights are real-valued except in `engines`.
 """
 
@@ -52,22 +52,29 @@ def timed(call: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def solve_and_weigh(path: Path) -> tuple[float, int]:
+def solve_and_weigh(path: Path, time_limit: float, threads: int | None) -> tuple[float, int]:
     suites.warm_up()
-    result = exactml.solve(exactml.read(path).problem, time_limit=60)
+    result = exactml.solve(exactml.read(path).problem, time_limit=time_limit, threads=threads)
     return seconds(result), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000
+
+
+def in_own_process(row: Row, time_limit: float, threads: int | None = None) -> tuple[float, int]:
+    """Seconds, and the peak MB of a process that reads the instance and solves it."""
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("forkserver")) as pool:
+        path = Path(folder, "instance.npz")
+        exactml.write(exactml.Instance.of(row.problem(SEED, rounded=False)), path)
+        return pool.submit(solve_and_weigh, path, time_limit, threads).result()
 
 
 def frontier(_: argparse.Namespace) -> None:
     table("frontier", "s, all cores", "peak MB", "48n² bytes + 400 MB")
     for row in suites.FRONTIER:
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            ProcessPoolExecutor(1, get_context("forkserver")) as pool,
-        ):
-            path = Path(folder, "instance.npz")
-            exactml.write(exactml.Instance.of(row.problem(SEED, rounded=False)), path)
-            line(row, *pool.submit(solve_and_weigh, path).result(), 400 + 48 * row.n**2 // 10**6)
+        line(row, *in_own_process(row, 60), 400 + 48 * row.n**2 // 10**6)
+
+
+def memory(_: argparse.Namespace) -> None:
+    table("ten minutes at one thread", "s", "peak MB")
+    line(row := Row("gaussian-sbm", 200, None, 0), *in_own_process(row, 600, threads=1))
 
 
 def engines(options: argparse.Namespace) -> None:
@@ -92,7 +99,7 @@ def engines(options: argparse.Namespace) -> None:
 
 def threads(_: argparse.Namespace) -> None:
     table("instance", "one thread, s", "two threads, s", "ratio")
-    rows = [Row("gaussian-sbm", 125, None, 0), Row("bernoulli-subgraph", 140, 35, 0.02)]
+    rows = [Row("gaussian-sbm", 125, None, 0), Row("gaussian-subgraph", 140, 35, 0)]
     for row in [*rows, Row("gaussian-subgraph", 600, 11, 0.3)]:
         problem = row.problem(SEED, rounded=False)
         one, two = (exactml.solve(problem, threads=count, time_limit=120) for count in (1, 2))
@@ -158,7 +165,7 @@ def process(_: argparse.Namespace) -> None:
             )
 
 
-PARTS = {part.__name__: part for part in (frontier, engines, threads, ranked, sizes, process)}
+PARTS = {part.__name__: part for part in (frontier, memory, engines, threads, ranked, sizes, process)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

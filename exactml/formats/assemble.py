@@ -104,26 +104,26 @@ def from_edges(
 
     if weights is not None and source.reading.weight == "none":
         source.notes.append("weights set aside")
-    given = (
-        np.broadcast_to(1.0, len(tails)) if weights is None or source.reading.weight == "none" else weights
+        weights = None
+    # Ones that need no adding up are Booleans until the end, which are an eighth of the size.
+    given: NDArray[Any] = (
+        np.ones(len(tails), float if source.reading.symmetrize else bool) if weights is None else weights
     )
     places = np.multiply(np.minimum(tails, heads), n, dtype=np.intp)
     places += np.maximum(tails, heads)
     if not source.reading.diagonal and (loops := tails == heads).any():
         if used := np.count_nonzero(given[loops]):
             source.notes.append(f"{counted(int(used), 'self-loop')} set aside")
-        given = np.where(loops, 0.0, given)
+        given = np.where(loops, False, given)
     if not np.isfinite(given).all():
         if (infinite := np.isinf(given)).any():
             raise InputError(f"the weight of {pair(infinite.argmax())} is infinite")
         given = _filled(source, given, lambda: pair(np.isnan(given).argmax()))
 
-    matrix = np.zeros((n, n))
+    matrix = np.zeros((n, n), given.dtype if weights is None else float)
     flat = matrix.reshape(-1)
     flat[places] = given
-    seen = np.zeros(n * n, dtype=bool)
-    seen[places] = True
-    repeats = len(places) - int(np.count_nonzero(seen))
+    repeats = _repeats(places, n * n)
     if how := source.reading.symmetrize:
         _combine(flat, places, given, how)
         if repeats:
@@ -151,7 +151,15 @@ def from_edges(
         flat[places % n * n + places // n] = flat[places]
     else:
         mirror(matrix)
-    return matrix
+    return matrix.astype(float, copy=False)
+
+
+def _repeats(places: NDArray[np.intp], size: int) -> int:
+    if (places[1:] > places[:-1]).all():  # as in most large files
+        return 0
+    seen = np.zeros(size, dtype=bool)
+    seen[places] = True
+    return len(places) - int(np.count_nonzero(seen))
 
 
 def from_matrix(source: Source, array: Any, labels: Sequence[Hashable] | None = None) -> Floats:
@@ -228,7 +236,7 @@ def _combine(flat: Floats, places: NDArray[Any], weights: Floats, how: str) -> N
     flat[distinct] = np.bincount(groups, weights) / (counts if how == "mean" else 1)
 
 
-def mirror(matrix: Floats, block: int = 256) -> None:
+def mirror(matrix: NDArray[Any], block: int = 256) -> None:
     """Copy the upper triangle onto the lower, a strip at a time to stay in cache."""
     for start in range(0, len(matrix), block):
         strip, rest = slice(start, start + block), slice(start + block, None)

@@ -132,7 +132,8 @@ def _may_be_header(grid: Grid, counts: list[int]) -> bool:
         return True
     numbers = [[int(cell) for cell in row[:2]] for row in rows if all(map(_COUNT.fullmatch, row[:2]))]
     return len(counts) == len(rows[0]) and (
-        counts[0] >= max(map(max, numbers)) or counts[-1] == grid.data[:_PEEK].strip().count(b"\n")
+        counts[0] >= max(map(max, numbers))
+        or counts[-1] == grid.data[grid.head[0].offset : _PEEK].strip().count(b"\n")
     )
 
 

@@ -13,14 +13,20 @@ class Comment(NamedTuple):
     line: int
 
 
-def without_comments(data: bytes, said: bool | None) -> tuple[bytes, list[Comment], bool]:
-    """The text with its comment lines left blank, those lines, and whether they are comments beyond doubt.
+class Uncommented(NamedTuple):
+    data: bytes  # from `start` on, its comment lines are blank
+    start: int  # past comments that all come first, which spares copying the rest
+    comments: list[Comment]
+    certain: bool
 
-    They are if the user has `said` so, or if the other lines start with numbers. Among names, a comment
-    needs a space after its mark.
+
+def without_comments(data: bytes, said: bool | None) -> Uncommented:
+    """Lines are comments beyond doubt if the user has `said` so, or if the other lines start with numbers.
+
+    Among names, a comment needs a space after its mark.
     """
     if said is False or (last := max(data.rfind(mark) for mark in (b"#", b"%", b"`"))) < 0:
-        return data, [], True
+        return Uncommented(data, 0, [], True)
     starts = _FIRST_CHARACTER.findall(data, 0, 1 << 16)[-20:]
     certain = said or 2 * sum(start in b"0123456789+-." for start in starts) > len(starts)
     comments: list[Comment] = []
@@ -34,4 +40,6 @@ def without_comments(data: bytes, said: bool | None) -> tuple[bytes, list[Commen
 
     end = data.find(b"\n", last) + 1 or len(data)
     top = (_MARKED if certain else _SPACED).sub(blanked, memoryview(data)[:end])
-    return (b"".join([top, memoryview(data)[end:]]) if comments else data), comments, certain
+    if not top.strip() or not comments:
+        return Uncommented(data, end if comments else 0, comments, certain)
+    return Uncommented(b"".join([top, memoryview(data)[end:]]), 0, comments, certain)

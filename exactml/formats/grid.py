@@ -37,11 +37,11 @@ class Row(NamedTuple):
 class Grid:
     def __init__(self, source: Source, data: bytes, delimiter: str | None = None) -> None:
         self.source = source
-        self.data, comments, certain = without_comments(data, source.reading.comments)
+        self.data, self._start, comments, certain = without_comments(data, source.reading.comments)
         lines = [text[:2000] for text, _, _ in islice(self._lines(), HEAD)]
         self.delimiter = delimiter or _delimiter(lines)
         if self.delimiter == "|":
-            self.data = re.sub(rb"(?m)^[|: -]++$", b"", self.data)  # the rule below a Markdown header
+            self._remove(rb"(?m)^[|: -]++$")  # the rule below a Markdown header
         rows = self._first_rows()
         self.margin = self._cut_margin(rows)
         if self.margin:
@@ -71,10 +71,13 @@ class Grid:
         if not margin or not any(is_text(row.cells[margin]) for row in rows):
             return 0
         empty = b'(?:(?:"")?%s){%d}' % (re.escape(self.delimiter.encode()), margin)
-        if re.search(rb"(?m)^(?!%s|$)" % empty, self.data):
+        if re.compile(rb"(?m)^(?!%s|$)" % empty).search(self.data, self._start):
             return 0
-        self.data = re.sub(rb"(?m)^" + empty, b"", self.data)
+        self._remove(rb"(?m)^" + empty)
         return margin
+
+    def _remove(self, pattern: bytes) -> None:
+        self.data = self.data[: self._start] + re.sub(pattern, b"", self.data[self._start :])
 
     def _check_comments(self, comments: list[Comment]) -> None:
         """Refuse a comment that has the shape of a row, unless it can be the header."""
@@ -89,7 +92,7 @@ class Grid:
 
     def _lines(self) -> Iterator[tuple[str, int, int]]:
         """Each line that is not blank, with its number and its offset."""
-        data, number, start, end = self.data, 1, 0, 0
+        data, number, start, end = self.data, 1, 0, self._start
         while found := _CONTENT.search(data, end):
             previous, start = start, data.rfind(b"\n", 0, found.start()) + 1
             end = data.find(b"\n", start) + 1 or len(data)
@@ -238,7 +241,7 @@ class Body:
                 names=range(width),
                 index_col=False,
                 keep_default_na=False,
-                skipinitialspace=b" " in data,
+                skipinitialspace=data.find(b" ", self.first.offset) >= 0,
                 decimal="." if delimiter == "," else self._mark,
                 **typing,
             )

@@ -60,5 +60,5 @@ def _recognised(source: Source) -> str:
     named = SUFFIXES.get(source.suffix, "csv")
     if named in ("npy", "npz"):
         return named
-    opening = source.text[: 1 << 16]
+    opening = source.utf8[: 1 << 16].decode(errors="ignore")
     return next((name for name, pattern in _OPENINGS.items() if re.match(pattern, opening)), named)

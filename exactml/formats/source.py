@@ -65,11 +65,11 @@ class Source:
             self.notes.append(f"read as {encoding} text")
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
-    @property
+    @cached_property
     def utf8(self) -> bytes:
         """`text` for the parsers that take bytes. Most large files are that already, and need no copy."""
-        same = self.text.isascii() and len(self.text) == len(self.data) and b"\r" not in self.data
-        return self.data if same else self.text.encode()
+        same = self.data.isascii() and not any(byte in self.data for byte in b"\r\0\x1a")
+        return self.data if same and not self.reading.encoding else self.text.encode()
 
     @cached_property
     def archive(self) -> zipfile.ZipFile:
