@@ -1,9 +1,9 @@
 """`exactml solve`: prove the optimum of each file."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-import gc
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
