@@ -38,13 +38,13 @@ def trial(seed: list[int], tally: Counter) -> list[str]:
         oracle = Oracle(random_problem(kind, int(rng.integers(2, 13)), rng), kind)
         way = SMALL_WAYS[rng.integers(len(SMALL_WAYS))]
         tally[f"oracle, {way[0]}"] += 1
-        return oracle.faults(
-            solve(oracle.problem, way, rng, oracle.runner_up() if rng.random() < 0.5 else None)
-        )
+        result = solve(oracle.problem, way, rng, oracle.runner_up() if rng.random() < 0.5 else None)
+        tally["stopped at the time limit"] += (stopped := result.status == "time_limit")
+        return oracle.faults(result, stopped)
     problem = random_problem(kind, int(rng.integers(14, 46)), rng)
     results = [solve(problem, LARGE_WAYS[way], rng) for way in rng.permutation(len(LARGE_WAYS))[:2]]
     tally["one way against another"] += 1
-    tally["of which stopped at the time limit"] += any(result.status != "optimal" for result in results)
+    tally["stopped at the time limit"] += any(result.status != "optimal" for result in results)
     best = max(problem.sense * result.objective for result in results)
     least_bound = min(problem.sense * result.bound for result in results)
     return ["an answer beats a bound"] if best > least_bound + 1e-14 * abs(best) else []
