@@ -76,7 +76,7 @@ def main() -> None:
     parser.add_argument("--biqbin", type=Path, help="BiqBin's program")
     parser.add_argument("--alone", action="store_true")
     parser.add_argument("--limit", type=float, default=60, help="seconds for a peer")
-    parser.add_argument("--textbook-limit", type=float, default=60)
+    parser.add_argument("--textbook-limit", type=float, default=10)
     parser.add_argument("--our-limit", type=float, default=600)
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()

@@ -28,19 +28,24 @@ Form = Callable[[Problem, float], Proof | None]  # None if it does not finish wi
 
 def forms(problem: Problem, biqcrunch: Path | None, biqbin: Path | None) -> dict[str, Form]:
     """`biqcrunch` is BiqCrunch's `problems` folder, and `biqbin` the program, with `params` beside it."""
+    cut = isinstance(problem, exactml.Bisection)
     found: dict[str, Form] = {}
-    if isinstance(problem, exactml.Bisection):
-        if biqbin:
-            found["BiqBin"] = partial(_biqbin, biqbin)
-        if biqcrunch:
-            found["BiqCrunch"] = partial(_biqcrunch, biqcrunch / "generic", "biq_crunch.param")
-    elif biqcrunch:
-        found["BiqCrunch"] = partial(_biqcrunch, biqcrunch / "k-cluster", "biq_crunch.param")
-        found["BiqCrunch, weighted"] = partial(_biqcrunch, biqcrunch / "k-cluster", "biq_crunchW.param")
-    return found | {"textbook CP-SAT": _textbook}
+    if biqbin and cut:
+        found["BiqBin"] = partial(_biqbin, biqbin)
+    if biqcrunch:
+        folder = biqcrunch / ("generic" if cut else "k-cluster")
+        found["BiqCrunch"] = partial(_biqcrunch, folder, folder / "biq_crunch.param")
+        # These parameters come with the k-cluster program, but on weighted cuts too they are much faster.
+        found["BiqCrunch (weighted)"] = partial(_biqcrunch, folder, biqcrunch / "k-cluster/biq_crunchW.param")
+    likeliest_first = found.items() if _unweighted(problem) else reversed(found.items())
+    return dict(likeliest_first) | {"textbook CP-SAT": _textbook}
 
 
-def _biqcrunch(folder: Path, parameters: str, problem: Problem, limit: float) -> Proof | None:
+def _unweighted(problem: Problem) -> bool:
+    return bool(np.isin(problem.weights, (0, 1)).all())
+
+
+def _biqcrunch(folder: Path, parameters: Path, problem: Problem, limit: float) -> Proof | None:
     """Maximise under the size constraint and its product with each vertex."""
     n, k, weights = problem.n, problem.k, problem.weights
     cut = isinstance(problem, exactml.Bisection)
@@ -51,13 +56,13 @@ def _biqcrunch(folder: Path, parameters: str, problem: Problem, limit: float) ->
     for i in range(1, n + 1):
         lines += [f"{i + 1} 1 {min(i, j)} {max(i, j)} {1 + (i == j)}" for j in range(1, n + 1)]
         lines.append(f"{i + 1} 1 {i} {n + 1} {-k}")
-    return _run(folder / "biqcrunch", lines, folder / parameters, limit)
+    return _run(folder / "biqcrunch", lines, parameters, limit)
 
 
 def _biqbin(program: Path, problem: Problem, limit: float) -> Proof | None:
     """Maximum cut of M - W, with the least M that comes out balanced. Only that run is timed."""
     n, weights = problem.n, problem.weights.astype(int)
-    for reward in (1, 2, 4) if np.isin(weights, (0, 1)).all() else (100, 400, 1600):
+    for reward in (1, 2, 4) if _unweighted(problem) else (100, 400, 1600):
         edges = np.argwhere(np.triu(weights != reward, 1))
         lines = [f"{n} {len(edges)}", *(f"{i + 1} {j + 1} {reward - weights[i, j]}" for i, j in edges)]
         proof = _run(program, lines, program.parent / "params", limit)
