@@ -2,8 +2,9 @@
 
     python -m bench.solver [PART ...] [--library DIR]
 
-The parts are frontier, memory, engines, threads, ranked, sizes and process. `--library` adds the k-cluster
-instances up to 120 vertices to `engines`. Gaussian weights are real-valued except in `engines`.
+The parts are frontier, memory, engines, threads, ranked, sizes, process and commands. `--library` adds the
+k-cluster instances up to 120 vertices to `engines`.
+Gaussian weights are real-valued except in `engines`.
 """
 
 import argparse
@@ -44,12 +45,6 @@ def line(*cells: object) -> None:
 
 def seconds(result: exactml.Result) -> float:
     return result.seconds if result.status == "optimal" else math.inf
-
-
-def timed(call: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    call()
-    return time.perf_counter() - began
 
 
 def solve_and_weigh(path: Path, time_limit: float, threads: int | None) -> tuple[float, int]:
@@ -145,13 +140,36 @@ def sizes(_: argparse.Namespace) -> None:
         line(name, *reached, ", ".join(f"{n}: {taken:.2g}" for n, taken in times.items()))
 
 
-def process(_: argparse.Namespace) -> None:
-    def run(*arguments: object, **environment: str) -> float:
-        command = [sys.executable, "-m", "exactml", *map(str, arguments)]
-        return timed(
-            lambda: subprocess.run(command, env=os.environ | environment, check=True, capture_output=True)
-        )
+def run(*arguments: object, **environment: str) -> float:
+    """The wall-clock time of a whole `exactml` process."""
+    command = [sys.executable, "-m", "exactml", *map(str, arguments)]
+    began = time.perf_counter()
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return time.perf_counter() - began
 
+
+def commands(_: argparse.Namespace) -> None:
+    table("whole process, s", "n = 200", "n = 2,000")
+    steps = [
+        "generate gaussian-sbm --n {n} --signal 0.8 -o {file}.npz",
+        "generate bernoulli-sbm --n {n} --signal 0.8 -o {file}.json",
+        "thresholds bernoulli-sbm --n {n} --signal 0.8",
+        "convert {file}.npz {file}.csv",
+        "solve {file}.npz",
+        "solve {file}.npz --top 10",
+        "solve {file}.json",
+        "solve {file}.csv --bisection",
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        for step in steps:
+            times = [
+                run(*(word.format(n=n, file=f"{folder}/{n}") for word in step.split())) for n in (200, 2000)
+            ]
+            line(f"`{step.format(n='N', file='FILE')}`", *times)
+
+
+def process(_: argparse.Namespace) -> None:
     table("whole process", "warm, s (median of 5)", "first time ever, s")
     line("--help", median(run("--help") for _ in range(5)), "")
     for name in ("karate-bisection", "gaussian-sbm-n60-signal0", "bernoulli-sbm-n1000-signal1"):
@@ -165,7 +183,9 @@ def process(_: argparse.Namespace) -> None:
             )
 
 
-PARTS = {part.__name__: part for part in (frontier, memory, engines, threads, ranked, sizes, process)}
+PARTS = {
+    part.__name__: part for part in (frontier, memory, engines, threads, ranked, sizes, process, commands)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

@@ -10,7 +10,7 @@ from exactml.engines.schedule import Steps
 from exactml.engines.selection import Selection
 from exactml.errors import InputError
 
-MAX_PAIRS = 500_000  # with a Boolean of their own; CP-SAT needs some kilobytes for each
+MAX_PAIRS = 150_000  # with a Boolean of their own; CP-SAT cannot be stopped while it loads them
 _DENSE = 0.25  # the share of non-zero weights from which every pair gets a Boolean
 _WORK_PER_PAIR = 10
 

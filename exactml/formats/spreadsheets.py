@@ -4,6 +4,7 @@ import csv
 import io
 import warnings
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 from exactml.errors import InputError, TooLarge
@@ -50,7 +51,8 @@ def as_table(rows: Iterable[Sequence[Any]], form: str) -> bytes:
     writer = csv.writer(
         text := io.StringIO(), delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC
     )
-    writer.writerows([cell if _is_plain(cell) else guarded(str(cell)) for cell in row] for row in rows)
+    guard = cache(guarded)  # an edge list repeats each label many times
+    writer.writerows([cell if _is_plain(cell) else guard(str(cell)) for cell in row] for row in rows)
     content = text.getvalue()
     # Without the mark, Excel takes accents for a Windows code page.
     return content.encode("utf-8" if content.isascii() else "utf-8-sig")
