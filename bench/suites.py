@@ -66,8 +66,8 @@ class Case(NamedTuple):
     published: int | None = None  # optimum
 
 
-def sampled(rows: list[Row], seeds: list[int], rounded: bool = True) -> Iterator[Case]:
-    return (Case(str(row), row.problem(seed, rounded)) for row in rows for seed in seeds)
+def sampled(rows: list[Row], seeds: list[int]) -> Iterator[Case]:
+    return (Case(str(row), row.problem(seed)) for row in rows for seed in seeds)
 
 
 def kcluster(folder: Path, sizes: list[int]) -> Iterator[Case]:

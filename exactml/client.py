@@ -20,7 +20,7 @@ from exactml.formats.text import printable
 from exactml.matrices import Labels
 from exactml.models import Instance
 from exactml.options import as_answer
-from exactml.problem import Problem
+from exactml.problem import Problem, check_problem
 from exactml.result import Progress, Ranking, Result, Solution
 
 if TYPE_CHECKING:
@@ -96,8 +96,7 @@ class Client:
         on_progress: Callable[[Progress], object] | None = None,
         stop: "Stop | None" = None,
     ) -> Ranking:
-        if not isinstance(problem, Problem):
-            raise InputError(f"expected a Subset or a Bisection, got {type(problem).__name__}")
+        check_problem(problem)
         query: Json = {"top": top, "engine": engine, "presolve": presolve, "local_search": local_search}
         query |= {
             "time_limit": math.inf if time_limit is None else time_limit,

@@ -208,3 +208,8 @@ class Bisection(Problem):
             return mask
         fits = mask.sum() == self.k and mask[self.mask(self.include)].all()
         return mask if fits and not mask[self.mask(self.exclude)].any() else ~mask
+
+
+def check_problem(given: object) -> None:
+    if not isinstance(given, Problem):
+        raise InputError(f"expected a Subset or a Bisection, got {type(given).__name__}")

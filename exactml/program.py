@@ -8,9 +8,8 @@ from ortools.sat.python.cp_model import CpModel, IntVar
 
 from exactml.engines.formulation import formulate
 from exactml.engines.schedule import finish
-from exactml.errors import InputError
 from exactml.normalise import Normalised
-from exactml.problem import Problem
+from exactml.problem import Problem, check_problem
 
 
 class IntegerProgram(NamedTuple):
@@ -26,8 +25,7 @@ def integer_program(problem: Problem) -> IntegerProgram:
     solutions in the same order, up to rounding at 2^-49 of the total weight; `problem.objective(members)`
     scores one.
     """
-    if not isinstance(problem, Problem):
-        raise InputError(f"expected a Subset or a Bisection, got {type(problem).__name__}")
+    check_problem(problem)
     normalised = Normalised(problem)
     program = finish(formulate(normalised.whole))
     for member, known in zip(program.members, normalised.known().tolist(), strict=True):

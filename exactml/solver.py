@@ -16,7 +16,7 @@ from exactml.engines.state import Found, SearchState
 from exactml.engines.threads import blas_threads
 from exactml.errors import InputError, whole_number
 from exactml.normalise import Normalised
-from exactml.problem import Problem
+from exactml.problem import Problem, check_problem
 from exactml.result import Challenge, Progress, Ranking, Result, Solution, Status
 
 ENGINES = ("auto", "bnb", "cpsat", "brute")
@@ -107,8 +107,7 @@ class _Options:
 
 class _Run:
     def __init__(self, problem: Problem, options: _Options, count: int = 1, only_ties: bool = False) -> None:
-        if not isinstance(problem, Problem):
-            raise InputError(f"expected a Subset or a Bisection, got {type(problem).__name__}")
+        check_problem(problem)
         self._began = self._reported = time.perf_counter()
         self._problem = problem
         self._options = options

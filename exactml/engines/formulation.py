@@ -19,7 +19,6 @@ _WORK_PER_PAIR = 10
 class Formulation:
     """The model's objective is `scale` × (a solution's value - the selection's base)."""
 
-    dense: bool
     scale: int
     model: CpModel = field(default_factory=CpModel)
     members: list[IntVar] = field(default_factory=list)
@@ -41,7 +40,7 @@ def formulate(selection: Selection) -> Steps[Formulation]:
     beside_cuts = 2 * selection.vertex + selection.degree
     cuts = not dense and np.abs(beside_cuts).sum() < np.abs(selection.vertex).sum()
 
-    program = Formulation(dense, 2 if cuts else 1)
+    program = Formulation(2 if cuts else 1)
     model, x = program.model, program.members
     x.extend(model.new_bool_var(f"x{vertex}") for vertex in selection.free.tolist())
     model.add(LinearExpr.sum(x) == k)

@@ -38,6 +38,7 @@ def sides_brackets(objective: Floats, rng: np.random.Generator) -> Iterator[Brac
     """
     from exactml.engines.ellipsoid import enclose
     from exactml.engines.lowrank import LowRank, first_iterate
+    from exactml.engines.schedule import finish
     from exactml.engines.selection import Selection
 
     n = len(objective)
@@ -48,8 +49,7 @@ def sides_brackets(objective: Floats, rng: np.random.Generator) -> Iterator[Brac
     # With r(r+1)/2 above the number of constraints, some optimum has rank r.
     relaxation = LowRank(selection, first_iterate(selection, math.isqrt(2 * n) + 2, rng))
     while True:
-        for _ in relaxation.improve(1, STRIDE, 0.0, 1.0):
-            pass
+        finish(relaxation.improve(1, STRIDE, 0.0, 1.0))
         vectors = relaxation.iterate.vectors.astype(float)
         solution = _balanced(vectors if n % 2 else vectors[:, 1:])[-n:, -n:]
         quadratic, shift = relaxation.quadratic(), max(relaxation.residual / 4, 1e-6 * _TYPICAL_WEIGHT)
