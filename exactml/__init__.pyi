@@ -7,12 +7,14 @@ from .estimators import certify as certify
 from .estimators import estimate as estimate
 from .estimators import posterior as posterior
 from .estimators import score as score
+from .estimators.fitting import fit as fit
 from .experiments.checks import check as check
 from .experiments.sweeps import sweep as sweep
 from .formats import read as read
 from .formats import write as write
 from .models import Bernoulli as Bernoulli
 from .models import Categorical as Categorical
+from .models import Communities as Communities
 from .models import Gaussian as Gaussian
 from .models import HiddenCommunity as HiddenCommunity
 from .models import Instance as Instance
@@ -20,6 +22,8 @@ from .models import Poisson as Poisson
 from .models import TwoCommunities as TwoCommunities
 from .models import thresholds as thresholds
 from .problems import Bisection as Bisection
+from .problems import MaxCut as MaxCut
+from .problems import Partition as Partition
 from .problems import Subset as Subset
 from .problems.results import Progress as Progress
 from .problems.results import Ranking as Ranking

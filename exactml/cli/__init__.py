@@ -17,6 +17,8 @@ from exactml.errors import InputError
 
 COMMANDS = {  # each is the function of that name, in the module of that name
     "solve": "Prove the optimum of each file.",
+    "fit": "Find a community, its size and its parameters, and test it against noise.",
+    "posterior": "Say how likely each vertex is to be a member.",
     "generate": "Sample a planted model and save the instance.",
     "convert": "Write a graph, a matrix or an instance in another format.",
     "thresholds": "Say whether a model's planted set can be recovered.",

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from numbers import Integral, Real
 from typing import Any
 
@@ -28,7 +29,7 @@ class Membership:
     ordered: bool = True  # whether its author was shown the vertices in the problem's order
 
     def mask(self, answer: Any) -> Mask:
-        """Mark the members, however many they are."""
+        """Mark the members, however many they are; or number the parts, whatever their sizes."""
         n = self.problem.n
         if isinstance(answer, str | bytes) or not isinstance(answer, Iterable):
             raise InputError(
@@ -41,19 +42,30 @@ class Membership:
         if isinstance(answer, np.ndarray) and answer.shape in ((n,), (n, 1), (1, n)) and n > 2:
             answer = answer.ravel().tolist()
         items = list(answer)
-        if len(items) == 2 and self._is_list(items[1]):
-            if isinstance(items[0], Real):  # a cut's weight comes first, as from pymetis and KaHIP
-                return self.mask(items[1])
-            if self._is_list(items[0]) and self._two_sided:
-                return self._sides(*map(list, items))
+        if len(items) == 2 and self._is_list(items[1]) and isinstance(items[0], Real):
+            return self.mask(items[1])  # a cut's weight comes first, as from pymetis and KaHIP
+        if len(items) == self._parts > 1 and all(map(self._is_list, items)):
+            return self._sides(list(map(list, items)))
+        if self._parts > 2:
+            if (
+                len(items) != n
+                or isinstance(answer, Set)
+                or not all(isinstance(it, Hashable) for it in items)
+            ):
+                raise InputError(
+                    f"{_NAME} must list {self._parts} parts, or give each of {n:,} vertices its part"
+                )
+            return self.vector(items)
         if not all(issubclass(kind, Hashable) for kind in set(map(type, items))) or isinstance(answer, Set):
             return self._marked(items)
         if items and all(isinstance(it, bool | np.bool_) for it in items) and not self._has_truth_labels:
             return self.vector(items)
         distinct = len(set(items))
-        if (len(items) == n and distinct < n) or (distinct <= 2 and len(items) > max(2, self.problem.k)):
+        if (len(items) == n and distinct < n) or (
+            distinct <= 2 and len(items) > max(2, self.problem.sizes[-1])
+        ):
             return self.vector(items)
-        if self.problem.k < len(items) == n <= 2 and all(isinstance(it, Integral) for it in items):
+        if self.problem.sizes[0] < len(items) == n <= 2 and all(isinstance(it, Integral) for it in items):
             if self._places(items).min() < 0:
                 return self.vector(items)
             raise InputError(
@@ -76,12 +88,16 @@ class Membership:
 
     def _split(self, entries: list[Any]) -> Mask:
         parts = list(dict.fromkeys(entries))
-        if len(parts) > 2:
-            raise InputError(f"{_NAME} has one entry a vertex, but more than two values: {listed(parts)}")
+        if len(parts) > max(2, self._parts):
+            most = self._parts if self._parts > 2 else "two"
+            raise InputError(f"{_NAME} has one entry a vertex, but more than {most} values: {listed(parts)}")
+        if self._parts > 2:
+            numbers = {part: number for number, part in enumerate(parts)}
+            return np.array([numbers[entry] for entry in entries], dtype=np.int8)
         with suppress(TypeError, ValueError):
             if (values := set(map(float, parts))) <= {0, 1} or values <= {-1, 1}:
                 return np.array(entries, dtype=float) == 1
-        if not self._two_sided:
+        if self._parts == 1:
             raise InputError(
                 f"{_NAME} marks the vertices with {listed(parts)}, and either could mean a member; "
                 "mark the members with 1 and the others with 0"
@@ -99,14 +115,17 @@ class Membership:
                 )
             return None
         self._marked(keys)
-        mask = np.empty(n, dtype=bool)
-        mask[self._places(keys)] = self._split(list(parts.values()))
-        return mask
+        return self._split(list(parts.values()))[np.argsort(self._places(keys))]
 
-    def _sides(self, one: list[Any], other: list[Any]) -> Mask:
-        if len(one + other) != self.problem.n or not self._marked(one + other).all():
-            raise InputError(f"{_NAME}'s two sides do not hold each vertex once")
-        return self._marked(one)
+    def _sides(self, sides: list[list[Any]]) -> Mask:
+        everyone = list(chain(*sides))
+        if len(everyone) != self.problem.n or not self._marked(everyone).all():
+            what = "two sides" if len(sides) == 2 else "parts"
+            raise InputError(f"{_NAME}'s {what} do not hold each vertex once")
+        if len(sides) == 2:
+            return self._marked(sides[0])
+        numbers = np.repeat(np.arange(len(sides), dtype=np.int8), list(map(len, sides)))
+        return numbers[np.argsort(self._places(everyone))]
 
     def _marked(self, members: list[Any]) -> Mask:
         n = self.problem.n
@@ -135,10 +154,9 @@ class Membership:
         return isinstance(item, Iterable) and not isinstance(item, str | bytes)
 
     @cached_property
-    def _two_sided(self) -> bool:
-        """Whether the members and the rest describe one solution."""
-        everyone = np.ones(self.problem.n, dtype=bool)
-        return self.problem.distance(everyone, ~everyone) == 0
+    def _parts(self) -> int:
+        """How many lists make up a solution. Several have no order."""
+        return len(self.problem.split(np.zeros(self.problem.n, dtype=bool)))
 
     @property
     def _has_truth_labels(self) -> bool:

@@ -11,11 +11,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from exactml.base.arguments import whole_number
 from exactml.base.arrays import Floats, Indices, Labels, Mask, whole
 from exactml.base.labels import Numbers
 from exactml.base.sums import condensed
 from exactml.errors import InputError
+from exactml.problems.sizes import Size, as_k, as_sizes, in_words
 from exactml.weights import Weights
 from exactml.weights.numbers import check_finite, exact_array, exact_floats
 from exactml.weights.resolution import Resolution, resolve
@@ -25,12 +25,15 @@ _NEARBY = 16  # vertices by which two solutions may differ, for one to be scored
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class Problem(ABC):
-    """Choose `k` of the `n` labelled vertices, with all of `include` and none of `exclude`."""
+    """Choose `k` of the `n` labelled vertices, with all of `include` and none of `exclude`.
+
+    `k` is one size, or the least and the most.
+    """
 
     pairs: Weights
     vertex_weights: Floats
     labels: Labels
-    k: int
+    k: Size
     include: tuple[Hashable, ...]
     exclude: tuple[Hashable, ...]
 
@@ -42,38 +45,38 @@ class Problem(ABC):
         self,
         pairs: Weights,
         labels: Labels,
-        k: int,
+        k: Size,
         vertex_weights: Any,
         include: Iterable[Hashable],
         exclude: Iterable[Hashable],
     ) -> None:
         n = len(labels)
-        k = whole_number("k", k, 0, n)
-        vars(self).update(pairs=pairs, labels=labels, k=k)
-        inside = self.mask(include, "include")
-        outside = self.mask(exclude, "exclude")
-        if both := self.members(inside & outside):
+        sizes = as_sizes(k, n)
+        vars(self).update(pairs=pairs, labels=labels, k=as_k(sizes))
+        inside = self.marked(include, "include")
+        outside = self.marked(exclude, "exclude")
+        if both := self.labelled(inside & outside):
             raise InputError(f"{both[0]!r} is in both include and exclude")
-        if inside.sum() > k:
-            raise InputError(f"include has {inside.sum()} vertices, more than k = {k}")
-        if n - outside.sum() < k:
-            raise InputError(f"exclude leaves {n - outside.sum()} vertices, fewer than k = {k}")
+        if inside.sum() > sizes[-1]:
+            raise InputError(f"include has {inside.sum()} vertices, more than k = {in_words(sizes)}")
+        if n - outside.sum() < sizes[0]:
+            raise InputError(f"exclude leaves {n - outside.sum()} vertices, fewer than k = {in_words(sizes)}")
         vars(self).update(
             vertex_weights=self._vertex_vector(vertex_weights),
-            include=tuple(self.members(inside)),
-            exclude=tuple(self.members(outside)),
+            include=tuple(self.labelled(inside)),
+            exclude=tuple(self.labelled(outside)),
         )
         pairs.values.flags.writeable = False
         self.vertex_weights.flags.writeable = False
 
     @classmethod
-    def of(cls, weights: Any, k: int | None, vertex_weights: Any = None, **options: Any) -> Self:
-        """The constructor, spelt alike for every family. `options` are include, exclude and labels."""
+    def of(cls, weights: Any, k: Size | None = None, vertex_weights: Any = None, **options: Any) -> Self:
+        """The constructor, alike for every family. `options` are `shape`, include, exclude and labels."""
         build: Any = cls
         return build(weights, k, vertex_weights=vertex_weights, **options)
 
     @staticmethod
-    def default_k(n: int) -> int | None:
+    def default_k(n: int) -> Size | None:
         """The k that n vertices imply, or None if it has to be given."""
         return None
 
@@ -89,6 +92,21 @@ class Problem(ABC):
     @property
     def n(self) -> int:
         return len(self.labels)
+
+    @property
+    def shape(self) -> dict[str, Any]:
+        """The options of `of` that say how large a solution is."""
+        return {"k": self.k}
+
+    @cached_property
+    def sizes(self) -> range:
+        """How many members a solution may have."""
+        return as_sizes(self.k, self.n)
+
+    @property
+    def fixed_terms(self) -> bool:
+        """Whether all solutions add up equally many weights, so that shifting those keeps their order."""
+        return len(self.sizes) == 1
 
     @property
     def weights(self) -> Floats:
@@ -111,8 +129,12 @@ class Problem(ABC):
         """Whether every weight is an integer."""
         return whole(self.vertex_weights, self.pairs.values)
 
-    def mask(self, members: Iterable[Hashable], name: str = "members") -> Mask:
-        """Mark the vertices with these labels. `name` is what an error calls them."""
+    def mask(self, members: Iterable[Any], name: str = "members") -> Mask:
+        """A solution of any size as an array. `name` is what an error calls it."""
+        return self.marked(members, name)
+
+    def marked(self, members: Iterable[Hashable], name: str = "members") -> Mask:
+        """Mark the vertices with these labels."""
         marked = np.zeros(self.n, dtype=bool)
         marked[self.positions(members, name)] = True
         return marked
@@ -131,8 +153,8 @@ class Problem(ABC):
             raise InputError(f"{name} has {listed[places.argmin()]!r}, which is not a vertex")
         return places
 
-    def members(self, mask: Mask) -> list[Hashable]:
-        """The labels of the marked vertices, in the problem's order."""
+    def members(self, mask: Mask) -> list[Any]:
+        """The inverse of `mask`, with the labels in the problem's order."""
         return self.labelled(mask)
 
     def labelled(self, places: Any) -> list[Hashable]:
@@ -146,13 +168,24 @@ class Problem(ABC):
         if len(list(listed)) != np.count_nonzero(marked):
             raise InputError(f"{name} has {Counter(listed).most_common(1)[0][0]!r} more than once")
         marked = self.oriented(marked)
-        if marked.sum() != self.k:
-            raise InputError(f"{name} has {marked.sum()} vertices, but k is {self.k}")
+        if (misfit := self.misfit(marked)) is not None:
+            raise InputError(f"{name} has {misfit}")
         if missing := self.members(self.mask(self.include) & ~marked):
             raise InputError(f"{name} lacks {missing[0]!r}, which is in include")
         if barred := self.members(self.mask(self.exclude) & marked):
             raise InputError(f"{name} has {barred[0]!r}, which is in exclude")
         return marked
+
+    def misfit(self, mask: Mask) -> str | None:
+        """What an oriented solution has that `sizes` does not allow, in words."""
+        size = np.count_nonzero(mask)
+        return (
+            None if size in self.sizes else f"{size} vertices, but k is {in_words(as_sizes(self.k, self.n))}"
+        )
+
+    def any_solution(self, rng: np.random.Generator) -> Mask:
+        """One of a middling size, drawn with no regard to the weights, `include` or `exclude`."""
+        return rng.permutation(self.n) < self.sizes[(len(self.sizes) - 1) // 2]
 
     def objective(self, members: Iterable[Hashable]) -> float:
         """The objective of a feasible set of labels."""
@@ -167,7 +200,7 @@ class Problem(ABC):
         scored: list[tuple[Mask, list[float]]] = []
         for mask in masks:
             for other, parts in scored:
-                if np.count_nonzero(mask != (near := self._aligned(other, mask))) <= _NEARBY:
+                if np.count_nonzero(mask != (near := self.aligned(other, mask))) <= _NEARBY:
                     yield self._total(parts + condensed(self._changes(mask, near)))
                     break
             else:
@@ -186,22 +219,24 @@ class Problem(ABC):
             return 0
         if not self.integral and abs(worth := resolution.worth(lead)) <= resolution.outliers.faithful_gap:
             return worth
-        return self.sense * self._total(condensed(self._changes(mask, self._aligned(other, mask))))
+        return self.sense * self._total(condensed(self._changes(mask, self.aligned(other, mask))))
 
     def lead(self, mask: Mask, other: Mask) -> float:
         """The difference in counted weights that `advantage` rests on. It puts even ties in an order."""
-        other, counted = self._aligned(other, mask), self.resolution.counted
+        other, counted = self.aligned(other, mask), self.resolution.counted
         changes = np.concatenate([counted(self._gained(mask, other)), -counted(self._gained(other, mask))])
         return self.sense * math.fsum(condensed(changes))
 
     @cached_property
     def resolution(self) -> Resolution:
-        return resolve(self.pairs, self.vertex_weights, self.terms, integral=self.integral)
+        return resolve(
+            self.pairs, self.vertex_weights, self.terms, integral=self.integral, fixed_terms=self.fixed_terms
+        )
 
     @property
     @abstractmethod
     def terms(self) -> int:
-        """How many weights an objective adds up."""
+        """The most weights that an objective adds up."""
 
     @property
     @abstractmethod
@@ -230,13 +265,17 @@ class Problem(ABC):
     def counts(self, tails: Mask, heads: Mask) -> Mask:
         """Which pairs count towards the objective, given whether each of their ends is a member."""
 
-    def parts(self, mask: Mask) -> list[list[Hashable]]:
+    def split(self, mask: Mask) -> list[list[Hashable]]:
         """The sets of labels that make up a solution."""
         return [self.members(mask)]
 
     def oriented(self, mask: Mask) -> Mask:
         """Of the sets that name this solution, the one that results report."""
         return mask
+
+    def aligned(self, mask: Mask, other: Mask) -> Mask:
+        """The form of the first solution that is closest to the second."""
+        return ~mask if self.mirrored and 2 * np.count_nonzero(mask != other) > self.n else mask
 
     @abstractmethod
     def _gained(self, mask: Mask, other: Mask) -> Floats:
@@ -247,10 +286,6 @@ class Problem(ABC):
 
     def _total(self, parts: list[float]) -> float:
         return sum(map(int, parts)) if self.integral else math.fsum(parts)
-
-    def _aligned(self, mask: Mask, other: Mask) -> Mask:
-        """The form of the first solution that is closest to the second."""
-        return ~mask if self.mirrored and 2 * np.count_nonzero(mask != other) > self.n else mask
 
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
@@ -279,4 +314,4 @@ class Problem(ABC):
 
 def check_problem(given: object) -> None:
     if not isinstance(given, Problem):
-        raise InputError(f"expected a Subset or a Bisection, got {type(given).__name__}")
+        raise InputError(f"expected a Subset, a Bisection or a Partition, got {type(given).__name__}")

@@ -27,31 +27,43 @@ class Progress:
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> Self:
-        return cls(**{field.name: values[field.name] for field in fields(cls)})
+        return cls(**{field.name: values[field.name] for field in fields(cls) if field.name in values})
+
+
+class _Members:
+    members: list[Any]  # labels; for a partition, a list of them for each part
+
+    @property
+    def parts(self) -> list[list[Hashable]]:
+        """A partition's members, by their own name."""
+        if not self.members or not isinstance(self.members[0], list):
+            raise AttributeError("only a partition has parts; see members")
+        return self.members
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result(Progress):
+class Result(Progress, _Members):
     """The best set found. It is proven optimal exactly when `status` is "optimal"."""
 
     status: Status
-    members: list[Hashable]
+    members: list[Any]
+    randomised: bool = False  # whether the proof rests on a test that errs with a chance of at most 2^-100
 
     def to_dict(self) -> dict[str, Any]:
         return {"status": self.status} | super().to_dict()
 
 
 @dataclass(frozen=True)
-class Solution:
-    members: list[Hashable]
+class Solution(_Members):
+    members: list[Any]
     objective: float
 
 
 @dataclass(frozen=True)
-class BestKnown:
+class BestKnown(_Members):
     """A solution that is not proven optimal, and a proven limit on the optimum."""
 
-    members: list[Hashable]
+    members: list[Any]
     objective: float
     bound: float
 

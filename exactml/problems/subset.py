@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from exactml.base.arrays import Floats, Mask
-from exactml.base.wording import counted
 from exactml.problems.problem import Problem
+from exactml.problems.sizes import Size, in_words
 from exactml.weights import Weights
 from exactml.weights.adapters import labelled_weights
 
@@ -17,6 +17,7 @@ class Subset(Problem):
 
     `weights` is a symmetric array, sparse matrix or data frame, or a graph whose edge attribute `weight`
     holds the weights. The diagonal is ignored. `vertex_weights` is a vector, or a mapping from labels.
+    `k` is one size, or a pair: the least and the most.
     """
 
     family = "subset"
@@ -26,7 +27,7 @@ class Subset(Problem):
     def __init__(
         self,
         weights: Any,
-        k: int,
+        k: Size,
         *,
         vertex_weights: Any = None,
         include: Iterable[Hashable] = (),
@@ -39,15 +40,15 @@ class Subset(Problem):
 
     @property
     def terms(self) -> int:
-        return self.k * (self.k + 1) // 2
+        return self.sizes[-1] * (self.sizes[-1] + 1) // 2
 
     @property
     def goal(self) -> str:
-        return f"the heaviest set of {counted(self.k, 'vertex', 'vertices')}"
+        return f"the heaviest set of {in_words(self.sizes)} {'vertex' if self.k == 1 else 'vertices'}"
 
     @property
     def caption(self) -> str:
-        return f"{self.k} of {self.n} vertices"
+        return f"{in_words(self.sizes)} of {self.n} vertices"
 
     @staticmethod
     def reduced(pairs: Weights, vertex: Floats) -> tuple[Weights, Floats]:

@@ -59,3 +59,13 @@ def challenge(problem: Problem, members: Iterable[Hashable], cap: int = 1, **opt
     if best.refuted:
         return Challenge(Solution(result.members, result.objective), 0, False, result)
     return Challenge(None, len(best.found), len(best.found) == cap, result)
+
+
+def reaching(problem: Problem, objective: float, **options: Any) -> Result:
+    """Solve, unless the optimum is worse than `objective`: then it is enough to prove that.
+
+    Such a run may end "interrupted", with a bound that is worse than `objective`.
+    """
+    run = Run(problem, Settings(**options))
+    run.ignore_below(objective)
+    return run.finish()

@@ -41,6 +41,11 @@ class Run:
         self.best.offer(selection, np.arange(selection.m) < selection.k)
         self._arbitrary = None if self.start else self.best.found[0]
 
+    def ignore_below(self, objective: float) -> None:
+        """Leave out the solutions that are worse than this. The bound allows for them."""
+        value, solution = self.best.found[0]
+        self.best.floor = value + self._scaled.lead_short_of(self._problem.score(solution), objective) + 1
+
     def finish(self) -> Result:
         state = self._state
         status: Status | None = None
@@ -54,16 +59,19 @@ class Run:
                 search.close()
         if status and self.best.found[0] is self._arbitrary and self._selection.minority:
             finish(choice.last_resort(self._selection, state))
-        proven = status is None or self._proven()
-        progress = self._progress(proven)
-        if status is None or proven or (progress.gap == 0 and self.best.count == 1):
+        if status is None or self._proven():
+            state.prove(-math.inf)
+            ignored_better = self.best.floor > self.best.found[0].value - self._scaled.precision.error
+            status = "interrupted" if ignored_better else "optimal"
+        progress = self._progress(proven=status == "optimal")
+        if progress.gap == 0 and self.best.count == 1:
             status = "optimal"
-        members = self._problem.members(self.best.found[0].solution)
-        return Result(**vars(progress), status=status, members=members)
+        members = self._problem.members(self._problem.oriented(self.best.found[0].solution))
+        return Result(**vars(progress), status=status, members=members, randomised=state.randomised)
 
     def ranking(self) -> Ranking:
         problem, result = self._problem, self.finish()
-        masks = [found.solution for found in self.best.found]
+        masks = [problem.oriented(found.solution) for found in self.best.found]
         scored = list(zip(problem.scores(masks), masks, strict=True))
         if problem.resolution.tolerance:  # ties may be in any order so far
             scored.sort(key=lambda entry: -problem.sense * entry[0])
@@ -92,7 +100,8 @@ class Run:
 
     def _progress(self, proven: bool) -> Progress:
         state, sense = self._state, self._problem.sense
-        limit = state.bound  # first, or another thread could lower it past a solution that is not in `best`
+        # First, or another thread could lower it past a solution that is not in `best`.
+        limit = max(state.bound, self.best.floor - 1)
         best = self.best.found[0]
         if self._scored is None or self._scored[0] is not best:
             self._scored = best, self._problem.score(best.solution)

@@ -11,6 +11,7 @@ from exactml.solver.core.selection import Fixings, Selection
 from exactml.solver.grid import on_grid
 
 _ROUNDINGS = 1 + 1e-12  # covers those in turning a gap into the objective's units
+_CLEARANCE = 1e-11  # more than those, as a share
 _SUMMING = 1 + 1e-7  # covers those in a sum of 10^8 weights of one sign
 
 
@@ -57,6 +58,18 @@ class Scaled:
         if lead is not None or limit == math.inf:
             limit = min(limit, math.floor(self._ceiling) if integral else self._ceiling)
         return sense * limit
+
+    def lead_short_of(self, objective: float, wanted: float) -> float:
+        """A lead over a solution of this objective whose `bound` is still worse than `wanted`.
+
+        Too large a one would only give a bound that is of no use.
+        """
+        gap = min(self.problem.sense * (wanted - objective), self._faithful_gap)
+        gap -= (
+            _CLEARANCE * (abs(gap) + abs(objective))
+            + self.problem.terms * self.problem.resolution.decimal_error
+        )
+        return float(np.ceil(gap / self._worth(1) - 2 * self.precision.error - self.precision.tolerance)) - 1
 
     @cached_property
     def _ceiling(self) -> float:

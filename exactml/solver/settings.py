@@ -28,6 +28,9 @@ class Tactics:
     cores: bool = True
     flow: bool = True
     contraction: bool = True
+    spectral: bool = True
+    spectral_from: int = 600  # vertices: with fewer, the dense searches are as quick, and take no chance
+    pricing: bool = True  # of a partition's vertices
     sparse_only: bool = False  # use the searches for sparse graphs, and no others, whatever the weights
     group_edges: float = 20  # the fewest for each group, for contraction to pay
     open_bytes: int = 256 << 20  # of subproblems waiting in order of bound; past it, searches go depth first

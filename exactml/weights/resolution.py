@@ -44,7 +44,9 @@ class Resolution(NamedTuple):
         return count * (self.levels[1] - self.levels[0]) if self.levels else count / self.scale
 
 
-def resolve(pairs: Weights, vertex: Floats, terms: int, *, integral: bool) -> Resolution:
+def resolve(
+    pairs: Weights, vertex: Floats, terms: int, *, integral: bool, fixed_terms: bool = True
+) -> Resolution:
     """For an objective that adds up `terms` weights, as many of either kind in every solution.
 
     Which solutions tie must not depend on whether the weights are held dense or sparse.

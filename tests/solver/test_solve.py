@@ -154,7 +154,7 @@ def test_bad_options_are_named(options, message):
 
 
 def test_a_matrix_is_not_a_problem():
-    with pytest.raises(exactml.InputError, match="expected a Subset or a Bisection"):
+    with pytest.raises(exactml.InputError, match="expected a Subset, a Bisection or a Partition"):
         exactml.solve(noise(4))
 
 

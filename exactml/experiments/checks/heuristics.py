@@ -95,7 +95,7 @@ def _stand_in(problem: Problem) -> Model:
 def _kernighan_lin(problem: Problem, seed: int) -> Any:
     import networkx as nx
 
-    start = problem.parts(np.random.default_rng(seed).permutation(problem.n) < problem.k)
+    start = problem.split(problem.any_solution(np.random.default_rng(seed)))
     if len(start) != 2:
         raise InputError(f"{KERNIGHAN_LIN} is for bisections")
     graph, labels = nx.Graph(), list(problem.labels)

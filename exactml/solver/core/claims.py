@@ -20,6 +20,7 @@ Rule = Literal[
     "greedy",
     "mirror",
     "peeling",
+    "spectral",
     "sphere",
     "trivial",
 ]

@@ -58,6 +58,7 @@ class Solutions:
         self.mirrored = mirrored  # whether a solution and its complement are one
         self.found: list[Found] = []  # best first
         self.challenged: Found | None = None  # if given, ties are with it, and it alone has to be beaten
+        self.floor = -math.inf  # solutions of a lower value need not be found
         self._exact_lead = lead
         # An order by value alone is then wrong by less than the tolerance, as `target` allows for.
         self._values_suffice = 2 * precision.error <= precision.tolerance
@@ -71,6 +72,10 @@ class Solutions:
         return self.challenged is not None and self.compare(self.found[0], self.challenged) > 0
 
     def target(self, selection: Selection) -> float:
+        """The least value at which a solution of `selection` matters."""
+        return max(self.floor, self._improving(selection))
+
+    def _improving(self, selection: Selection) -> float:
         """The least value at which a solution of `selection` could improve on those kept.
 
         To matter it must beat the last one kept by more than the tolerance, so its value must exceed

@@ -20,6 +20,7 @@ class SearchState:
         self.rng = np.random.default_rng(int(settings.seed))
         self.bound = math.inf  # on the value of every solution not yet offered or ruled out
         self.nodes = 0
+        self.randomised = False  # whether anything has been ruled out by the spectral test
         self.engine = "presolve"  # the one at work
 
     def prove(self, bound: float) -> None:

@@ -14,6 +14,7 @@ from exactml.solver.core.schedule import Search, Steps, within
 from exactml.solver.core.selection import Selection
 from exactml.solver.core.state import SearchState
 from exactml.solver.prove import brute
+from exactml.solver.search import planted
 from exactml.solver.search.bnb import BranchAndBound
 from exactml.solver.search.bounding import Bounding
 from exactml.solver.search.node import Node
@@ -43,6 +44,8 @@ def search(selection: Selection, state: SearchState) -> Search:
         state.engine = "cpsat" if engine == "cpsat" else "bnb"
     if engine == "cpsat" and (failure := _cpsat_failure()):
         raise InputError(f"the engine cpsat needs OR-Tools, which cannot be imported: {failure}")
+    if (yield from planted.search(selection, state)):
+        return
     if state.tactics.sparse_only or selection.m > MAX_DENSE or _looks_like_a_network(selection):
         from exactml.solver.search import sparse
 
