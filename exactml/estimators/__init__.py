@@ -1,22 +1,5 @@
-"""The estimators of the planted set, the exact posterior, dual certificates, and scores."""
+"""The estimators of the planted set, the posterior, dual certificates, and scores."""
 
-from exactml.estimators.bayes import Posterior, posterior
-from exactml.estimators.duals import Certificate
-from exactml.estimators.evidence import Estimate, Relaxation
-from exactml.estimators.methods import ESTIMATORS, estimate
-from exactml.estimators.scores import Score, score
-from exactml.estimators.semidefinite import Verdict, certify
+import lazy_loader
 
-__all__ = [
-    "ESTIMATORS",
-    "Certificate",
-    "Estimate",
-    "Posterior",
-    "Relaxation",
-    "Score",
-    "Verdict",
-    "certify",
-    "estimate",
-    "posterior",
-    "score",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

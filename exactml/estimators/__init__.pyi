@@ -1,0 +1,11 @@
+from .bayes import Posterior as Posterior
+from .bayes import posterior as posterior
+from .duals import Certificate as Certificate
+from .evidence import Estimate as Estimate
+from .evidence import Relaxation as Relaxation
+from .methods import ESTIMATORS as ESTIMATORS
+from .methods import estimate as estimate
+from .scores import Score as Score
+from .scores import score as score
+from .semidefinite import Verdict as Verdict
+from .semidefinite import certify as certify
