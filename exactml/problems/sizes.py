@@ -32,6 +32,6 @@ def in_words(sizes: range) -> str:
 
 def largest_part(n: int, parts: int, imbalance: object) -> int:
     """floor((1 + imbalance) · ceil(n / parts)), with the imbalance at its decimal value."""
-    if isinstance(imbalance, bool) or not isinstance(imbalance, Real) or not 0 <= float(imbalance) < math.inf:
-        raise InputError(f"imbalance must be a share of at least 0, such as 0.03 for 3%, got {imbalance!r}")
+    if isinstance(imbalance, bool) or not isinstance(imbalance, Real) or not 0 <= float(imbalance) <= 1:
+        raise InputError(f"imbalance must be a share from 0 to 1, such as 0.03 for 3%, got {imbalance!r}")
     return min(n, math.floor((1 + Fraction(str(imbalance))) * -(-n // parts)))

@@ -33,7 +33,7 @@ def test_an_imbalance_counts_at_its_decimal_value(n, imbalance, k):
         (lambda w: Subset(w, (1, 2), include=[0, 1, 2]), "more than k = 1 to 2"),
         (lambda w: Bisection(w, 3, imbalance=0.1), "not both"),
         (lambda w: Bisection(w, imbalance=float("nan")), "imbalance must be"),
-        (lambda w: Partition(w, 3, imbalance=-0.1), "imbalance must be"),
+        (lambda w: Partition(w, 3, imbalance=3), "such as 0.03 for 3%"),
         (lambda w: Partition(w, 9), "parts must be between 2 and 8"),
         (lambda w: Partition.of(w, parts=3, include=[0]), "do not apply to a partition"),
         (lambda w: Partition(w, 3).objective([0, 1, 2]), "a list of 3 parts"),
@@ -91,7 +91,7 @@ def test_partitions_are_scored_and_compared_up_to_renaming(parts, store):
 
 @pytest.mark.parametrize(
     ("n", "parts", "imbalance", "k"),
-    [(9, 3, None, 3), (9, 4, None, (2, 3)), (9, 4, 0, (1, 3)), (300, 3, 0.03, (94, 103)), (9, 3, 9, (1, 7))],
+    [(9, 3, None, 3), (9, 4, None, (2, 3)), (9, 4, 0, (1, 3)), (300, 3, 0.03, (94, 103)), (6, 3, 1, (1, 4))],
 )
 def test_the_sizes_of_parts(n, parts, imbalance, k):
     assert Partition(np.zeros((n, n)), parts, imbalance=imbalance).k == k

@@ -5,7 +5,7 @@ from exactml.solver.core.selection import Selection
 from exactml.solver.core.state import SearchState
 
 
-def search(selection: Selection, state: SearchState) -> Steps[bool]:
+def search(selection: Selection, state: SearchState, general: object = None) -> Steps[bool]:
     """Return whether the proof is complete."""
     yield from ()
     return False
