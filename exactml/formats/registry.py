@@ -34,9 +34,9 @@ _TABLE, _COUNTED, _GRAPH = "unmarked:read", "graphs.counted:encode", "graphs.att
 FORMATS = {
     "json": Format(
         ".json",
-        "native:read_json",
+        "native:read_any_json",
         "native:encode",
-        opening=r'\s*+(\{\s*+"|\[\s*+\[)',
+        opening=r'\s*+(\{\s*+"|\[\s*+[\[{])',
         holds="everything",
         max_bytes=2 << 30,
     ),

@@ -12,6 +12,7 @@ from exactml.formats.graphs import metis
 from exactml.formats.graphs.counted import BENCHMARKS, COUNT, read_counted
 from exactml.formats.graphs.lgl import may_be_lgl
 from exactml.formats.reading import Reading
+from exactml.formats.registry import FORMATS
 from exactml.formats.source import Source
 from exactml.formats.tables.edges import read_edge_table
 from exactml.formats.tables.headers import below_titles
@@ -35,6 +36,8 @@ def read(source: Source) -> Contents:
     if source.zipped or reading.format == "xlsx":
         return _read(Table(source, sheet_text(source).encode(), "\t"), "xlsx")
     text, opening = source.utf8, source.opening
+    if reading.format in ("matrix", "edges") and re.match(FORMATS["json"].opening, opening):
+        return FORMATS["json"].read(source)
     if reading.format is None and reading.comments is None and may_be_lgl(opening):
         raise InputError(
             'the lines with # could be vertices or comments; give `format="lgl"` or `comments=True`'

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -26,7 +27,17 @@ from exactml.weights import Sparse
 from exactml.weights.numbers import exact_floats
 
 _HEADER = "exactml"  # the array that holds an archive's JSON header
+_OPENING = re.compile(rb'\s*\{\s*"format":\s*"exactml"')
 _SPARSE = 0.2  # below this share of non-zero pairs, a list of edges is the shorter form
+
+
+def read_any_json(source: Source) -> Contents:
+    """A file that begins as ours do is not parsed just to find out what it is."""
+    if _OPENING.match(source.utf8):
+        return read_json(source)
+    from exactml.formats.graphs import plain
+
+    return plain.read(source)
 
 
 def read_json(source: Source) -> Contents:

@@ -19,7 +19,7 @@ from exactml.formats.lines import edge_lines, joined
 from exactml.formats.numerals import is_blank, is_fraction, is_number, is_text, is_whole, plain_numbers
 from exactml.formats.source import Source
 from exactml.formats.tables.body import Body
-from exactml.formats.tables.headers import counts_up, likely_ends, named_ends, recurs
+from exactml.formats.tables.headers import column_positions, counts_up, likely_ends, named_ends, recurs
 from exactml.formats.tables.snap import as_declared, declared_columns
 from exactml.formats.tables.spreadsheets import DELIMITERS, as_table, check_sheet, marked, table_lines
 from exactml.formats.tables.table import SPACES, Row, Table
@@ -178,11 +178,7 @@ def _ends(
     reading = table.source.reading
     keys = [name.casefold() for name in names]
     if reading.columns:
-        position = {str(at + 1): at for at in range(len(keys))} | {key: at for at, key in enumerate(keys)}
-        one, two = (position.get(str(name).strip().casefold()) for name in reading.columns)
-        if one is None or two is None or one == two:
-            raise InputError(f"columns must be two of {listed(names, 10)}, got {listed(reading.columns)}")
-        return one, two
+        return column_positions(reading.columns, names)
     if ends := likely_ends(header) or (header[:2] == ["", ""] and columns[0] and (0, 1)):  # as pandas stacks
         return ends
     weight = (*MEASURES, str(reading.weight).casefold())

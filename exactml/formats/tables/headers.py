@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from exactml.base.wording import counted, quoted
+from exactml.base.wording import counted, listed, quoted
 from exactml.errors import InputError
 from exactml.formats.numerals import is_number, is_text
 from exactml.formats.tables.table import SPACES, Row, Table
@@ -28,6 +28,16 @@ def likely_ends(cells: Sequence[str]) -> tuple[int, int] | None:
     stems = [re.sub(r"[\W_]", "", cell.casefold())[:-1] for cell in cells[:50]]
     twins = [(stem + one, stem + two) for stem in stems if stem for one, two in ("12", "ab", "01")]
     return named_ends(cells) or _find(cells, _LETTERS) or _find(cells, twins, re.compile(r"[\W_]"))
+
+
+def column_positions(wanted: Sequence[str], names: Sequence[str]) -> tuple[int, int]:
+    """The two columns that the user has given, by name or number."""
+    position = {str(at + 1): at for at in range(len(names))}
+    position |= {name.casefold(): at for at, name in enumerate(names)}
+    one, two = (position.get(str(name).strip().casefold()) for name in wanted)
+    if one is None or two is None or one == two:
+        raise InputError(f"columns must be two of {listed(names, 10)}, got {listed(wanted)}")
+    return one, two
 
 
 def counts_up(names: Sequence[str], starts: Sequence[int] = (0, 1)) -> bool:

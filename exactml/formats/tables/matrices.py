@@ -119,7 +119,7 @@ def read_matrix_table(table: Table, layout: Layout) -> Contents:
             raise InputError(f"line {body.line(int(positions.argmin()))} has no name in its first column")
         labels = [names[position] for position in positions.tolist()]
         if columns:
-            values = _in_row_order(values, labels, columns)
+            values = in_row_order(values, labels, columns)
     elif not columns:
         _check_triangle(table, values, body.width)
     if str(labels[-1]).casefold() in _TOTALS and np.allclose(np.nansum(values[:-1], axis=0), values[-1]):
@@ -152,9 +152,9 @@ def _has_rows(table: Table, rows: list[Row], count: int) -> bool:
     return len(rows if table.complete else list(islice(lines, count + 1))) == count
 
 
-def _in_row_order(values: Floats, labels: Sequence[Hashable], columns: list[str]) -> Floats:
+def in_row_order(values: Floats, labels: Sequence[Hashable], columns: list[str]) -> Floats:
     names = typed_labels(columns)
-    if names == labels:
+    if names == list(labels):
         return values
     for key in (str, _folded, _as_in_r):
         position = {key(name): at for at, name in enumerate(names)}
