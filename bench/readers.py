@@ -68,7 +68,7 @@ def save_sparse(data: np.ndarray, path: Path) -> None:
 
 
 def save_ours(data: np.ndarray, path: Path, form: str | None = None) -> None:
-    write(Contents.of_matrix(data, tuple(range(len(data))), kind="subset", k=5), path, format=form)
+    write(Contents.of_matrix(data, tuple(range(len(data))), kind="subset", shape={"k": 5}), path, format=form)
 
 
 class Case(NamedTuple):

@@ -1,12 +1,15 @@
 """Options, declared once as the fields of a dataclass. Flags and query parameters are derived from them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
+from decimal import Decimal
 from numbers import Real
 from types import UnionType
 from typing import Any, Literal, NamedTuple, Union, get_args, get_origin
 
 from exactml.base.arguments import one_of, whole_number
+from exactml.base.wording import quoted
 from exactml.errors import InputError
 
 declaring = dataclass(init=False, repr=False, eq=False)  # for a class with no instances; it loads sooner
@@ -19,6 +22,7 @@ class Option(NamedTuple):
     metavar: str | None = None
     least: int | None = None
     most: int | None = None
+    parse: Callable[[str, str], Any] | None = None  # of its name and its text, for one that is typed as text
 
 
 class Declared(NamedTuple):
@@ -34,6 +38,8 @@ class Declared(NamedTuple):
     @property
     def typed(self) -> Any:
         """What a flag or a query parameter holds. Numbers come between commas, and texts by repetition."""
+        if self.option.parse:
+            return str
         return {Sequence[float]: str, Sequence[str]: list[str]}.get(self.type, self.type)
 
     @property
@@ -42,6 +48,8 @@ class Declared(NamedTuple):
         return [] if self.default == () else self.default
 
     def parsed(self, value: Any) -> Any:
+        if self.option.parse and isinstance(value, str):
+            return self.option.parse(self.name, value)
         if self.type != Sequence[float] or not isinstance(value, str):
             return value
         try:
@@ -60,6 +68,23 @@ class Declared(NamedTuple):
             whole_number(name, value, least, self.option.most)
         elif isinstance(value, bool) or not isinstance(value, Real) or not float(value) >= least:
             raise InputError(f"{name} must be a number, at least {least}, got {value!r}")
+
+
+def sizes(name: str, text: str) -> int | tuple[int, int]:
+    """5, or 5:30 for the least and the most."""
+    if not (ends := re.fullmatch(r"\s*([+-]?[0-9]{1,18})\s*(?::\s*([0-9]{1,18})\s*)?", text)):
+        raise InputError(f"`{name}` must be a whole number, or a range such as 5:30, got {quoted(text)}")
+    return int(ends[1]) if ends[2] is None else (int(ends[1]), int(ends[2]))
+
+
+def share(name: str, text: str) -> float:
+    """3% or 0.03. Other programs spell that as 3, 30 or 1.03, so a bare number has to be below 1."""
+    if not (typed := re.fullmatch(r"\s*([0-9]{1,18}(?:\.[0-9]*)?|\.[0-9]+)\s*(%?)\s*", text)):
+        raise InputError(f"`{name}` must be a share such as 3% or 0.03, got {quoted(text)}")
+    number = Decimal(typed[1])
+    if number >= 1 and not typed[2]:
+        raise InputError(f"`{name}={typed[1]}` has several readings; for three in a hundred, give 3% or 0.03")
+    return float(number / 100 if typed[2] else number)
 
 
 def declared(options: Any) -> Iterator[Declared]:

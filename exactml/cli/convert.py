@@ -33,7 +33,7 @@ def convert(
         check_output(target, keep=[source])
     with naming(shown(source)):
         contents = request.contents(source)
-        if contents.k is not None:
+        if contents.shape:
             contents.instance()  # a problem is saved only if it can be solved
     say(f"{shown(source)}: {in_flags(contents.summary())}", err=target == "-")
     lost = write(contents, target, format=to, over=None if force else earlier_copy(contents, target, to))

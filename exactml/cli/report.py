@@ -1,6 +1,7 @@
 """Answers in words."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
 
 from exactml.base.wording import counted
 from exactml.formats.answers import Answer
@@ -11,6 +12,9 @@ from exactml.problems.results import Progress, Ranking
 SCREENFUL = 500  # members that a run's answers may print to a terminal, and as many again for its lists
 _MOST, _FEWEST = 100, 20  # members on one line, and on a line of a list that is cut short
 _REST = "(--json and -o list all)"
+_CHANCE = "whose chance of error is at most 2^-100"
+_NO_EVIDENCE = "which is not evidence: the best of many sets scores high on noise too"
+_NO_FINDING = "Noise has an optimum as well. To test whether there is a community at all, use exactml fit."
 
 
 def number(value: float) -> str:
@@ -41,9 +45,13 @@ def report(instance: Instance, answer: Answer, room: int | None = None) -> Itera
         yield f"{reason}. The optimum is proven, and the list is not: {weighs}"
     else:
         yield f"{reason}, not proven: {standing(problem, result)}, for {goal} ({_effort(result)})."
-    yield f"{problem.side}: {_members(result.members, _MOST if room is None else min(room, _MOST))}"
+    if result.randomised:
+        yield f"The {'proof' if proven else 'bound'} rests on a randomised test, {_CHANCE}."
+    yield from _solution(problem, result.members, _MOST if room is None else min(room, _MOST))
     if isinstance(result, LikelihoodResult):
-        yield f"Log-likelihood ratio: {result.log_likelihood_ratio:.8g}"
+        yield f"Log-likelihood ratio: {result.log_likelihood_ratio:.8g}, {_NO_EVIDENCE}."
+        if instance.planted is None:
+            yield _NO_FINDING
     if instance.planted is not None:
         yield _against_planted(instance, answer, "The MLE" if proven and instance.model else "The answer")
     if answer.ranking is not None:
@@ -66,27 +74,48 @@ def _members(members: Sequence[Hashable], most: int) -> str:
     return ", ".join(names) or "none"
 
 
+def _solution(problem: Problem, members: list[Any], most: int) -> Iterator[str]:
+    if "parts" in problem.shape:
+        for index, part in enumerate(members):
+            yield f"Part {index} ({len(part):,}): {_members(part, most // len(members))}"
+    else:
+        size = f" ({len(members):,})" if not problem.fixed_terms else ""
+        yield f"{problem.side}{size}: {_members(members, most)}"
+
+
 def _against_planted(instance: Instance, answer: Answer, subject: str) -> str:
-    if answer.is_planted:
-        return f"{subject} is the planted set."
     problem = instance.problem
+    truth = "the planted partition" if "parts" in problem.shape else "the planted set"
+    if answer.is_planted:
+        return f"{subject} is {truth}."
     found, planted = problem.mask(answer.result.members), problem.mask(instance.planted or ())
     wrong = problem.distance(found, planted)
-    differences = f"{subject} is not the planted set: they differ on {counted(wrong, 'vertex', 'vertices')}"
-    if planted.sum() != problem.k:
+    differences = f"{subject} is not {truth}: they differ on {counted(wrong, 'vertex', 'vertices')}"
+    if problem.misfit(planted):
         return f"{differences}."
     if problem.advantage(found, planted) == 0:
         return f"{differences}, and tie."
-    return f"{differences}, and the planted set scores {number(problem.score(planted))}."
+    return f"{differences}, and {truth} scores {number(problem.score(planted))}."
 
 
-def _exchanged(problem: Problem, first: Sequence[Hashable], other: Sequence[Hashable], most: int) -> str:
+def _length(problem: Problem, members: list[Any]) -> int:
+    return problem.n if "parts" in problem.shape else len(members)
+
+
+def _exchanged(problem: Problem, first: list[Any], other: list[Any], most: int) -> str:
     """How to get a solution from the first, for those whose first few members would look alike."""
-    old, new = problem.mask(first), problem.mask(other)
-    if problem.mirrored and 2 * (old != new).sum() > problem.n:
-        new = ~new
+    old = problem.mask(first)
+    new = problem.aligned(problem.mask(other), old)
+    if "parts" in problem.shape:
+        moved = {part: problem.labelled((new == part) & (old != part)) for part in sorted({*new[new != old]})}
+        moves = (f"{_members(labels, most // len(moved))} in part {part}" for part, labels in moved.items())
+        return f"the first, with {' and '.join(moves)}"
     gained, lost = (_members(problem.members(it), most // 2) for it in (new & ~old, old & ~new))
-    return f"the first, with {gained} in place of {lost}"
+    if not (old & ~new).any():
+        return f"the first, with {gained}"
+    return (
+        f"the first, with {gained} in place of {lost}" if (new & ~old).any() else f"the first, without {lost}"
+    )
 
 
 def _ranking(problem: Problem, ranking: Ranking, room: int | None) -> Iterator[str]:
@@ -103,13 +132,14 @@ def _ranking(problem: Problem, ranking: Ranking, room: int | None) -> Iterator[s
     shown, most = ranking.solutions, _MOST
     if room is not None:
         most = min(_MOST, max(_FEWEST, room // len(ranking)))
-        shown = shown[: room // max(1, min(most, len(ranking.result.members)))]
+        shown = shown[: room // max(1, min(most, max(_length(problem, it.members) for it in shown)))]
     width = max((len(number(solution.objective)) for solution in shown), default=0)
     for rank, solution in enumerate(shown, 1):
-        if rank > 1 and len(solution.members) > most:
+        if rank > 1 and _length(problem, solution.members) > most:
             listed = _exchanged(problem, shown[0].members, solution.members, most)
         else:
-            listed = _members(solution.members, most)
+            lists = solution.members if "parts" in problem.shape else [solution.members]
+            listed = " | ".join(_members(it, most // len(lists)) for it in lists)
         yield f"{rank:>4}. {number(solution.objective):>{width}}  {listed}"
     if rest := len(ranking) - len(shown):
         yield f"Not shown: {counted(rest, 'solution')} {_REST}"

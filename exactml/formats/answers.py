@@ -4,10 +4,10 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -25,8 +25,12 @@ from exactml.models import Instance, Model
 from exactml.problems import Problem
 from exactml.problems.results import Ranking, Result
 
-_COLUMNS = ("file", "status", "rank", "objective", "vertex", "member")
-_JSON_LINE = re.compile(rb'\{("file": ".*?", )?"problem": "\w+", "n": \d+, "k": \d+, "status": ')
+CHANCE_OF_ERROR = 2.0**-100  # the most, for a proof that rests on the randomised test
+_RANKED, _PLAIN = ("file", "status", "rank", "objective", "vertex"), ("file", "status", "vertex", "member")
+_HEADERS = ((*_RANKED, "member"), (*_RANKED, "part"), _PLAIN, (*_PLAIN, "probability"))
+_JSON_LINE = re.compile(
+    rb'\{("file": ".*?", )?"problem": "[\w-]+", "n": \d+, ("(k|parts|imbalance)": [^"]+, )+"status": '
+)
 # A program that edits a graph and saves it drops these, and the file then no longer counts as an answer.
 _GML_MARK, _XML_MARK = b'Creator "exactml solve"\n', b"<!-- exactml solve -->\n"
 
@@ -38,15 +42,17 @@ class Answer:
     result: Result
     problem: str
     labels: Labels
-    k: int
+    shape: Mapping[str, Any]  # the problem's
     is_planted: bool | None = None  # None without a planted set
     ranking: Ranking | None = None
     file: str | None = None
     model: Model | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        about = {"file": self.file, "problem": self.problem, "n": len(self.labels), "k": self.k}
+        about = {"file": self.file, "problem": self.problem, "n": len(self.labels), **self.shape}
         values = {key: value for key, value in about.items() if value is not None} | self.result.to_dict()
+        if self.result.randomised:
+            values["chance_of_error"] = CHANCE_OF_ERROR
         if self.model is not None:
             values["model"] = self.model.to_dict()
         if self.is_planted is not None:
@@ -58,6 +64,20 @@ class Answer:
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), allow_nan=False, default=np.generic.item)
+
+    def numbered(self, members: list[Any]) -> list[int]:
+        """For each vertex, the number of its part or, where there are none, 1 for a member and else 0."""
+        lists = enumerate(members) if "parts" in self.shape else [(1, members)]
+        numbers = {label: number for number, labels in lists for label in labels}
+        return [numbers.get(label, 0) for label in self.labels]
+
+
+class _Rows(NamedTuple):
+    """A row for each vertex: the shared cells, its label, and its entry in each column."""
+
+    shared: Sequence[Any]
+    labels: Labels
+    columns: Iterable[Sequence[float]]
 
 
 def answer_format(path: PathLike) -> str:
@@ -71,10 +91,14 @@ def answer_format(path: PathLike) -> str:
 
 
 def most_solutions(problem: Problem, top: int | None) -> int:
-    """How many solutions an answer can list."""
-    free, wanted = problem.n - len(problem.include) - len(problem.exclude), problem.k - len(problem.include)
+    """How many solutions an answer can list, at most."""
     top = top or 1
-    return min(top, math.comb(free, min(wanted, free - wanted, top.bit_length())))
+    if "parts" in problem.shape:
+        return top
+    free = problem.n - len(problem.include) - len(problem.exclude)
+    least, most = (size - len(problem.include) for size in (problem.sizes[0], problem.sizes[-1]))
+    wanted = range(max(least, 0), min(most, free) + 1)[:top]
+    return min(top, sum(math.comb(free, min(size, free - size, top.bit_length())) for size in wanted))
 
 
 def write_answers(answers: Sequence[Answer], path: PathLike, instance: Instance | None = None) -> None:
@@ -82,49 +106,81 @@ def write_answers(answers: Sequence[Answer], path: PathLike, instance: Instance 
     if (form := answer_format(path)) in GRAPHS:
         if instance is None or len(answers) != 1:
             raise InputError(f"a .{form} file holds one answer, and needs its instance")
-        content = _graph(answers[0], instance, form)
-    elif form in DELIMITERS:
-        lines = (_lines(answer, form) for answer in answers)
-        content = marked(joined(chain(table_lines([_COLUMNS], form), *lines)))
+        about = {key: getattr(answers[0].result, key) for key in ("status", "objective", "bound")}
+        columns = {f"part{rank if rank > 1 else ''}": parts for rank, _, parts in _solutions(answers[0])}
+        content = _graph(instance, form, about, columns)
     elif form in TABLES:
-        content = as_table(chain([_COLUMNS], *map(_rows, answers)), form)
+        last = "part" if any("parts" in answer.shape for answer in answers) else "member"
+        rows = (
+            _Rows((answer.file, answer.result.status, rank, objective), answer.labels, [parts])
+            for answer in answers
+            for rank, objective, parts in _solutions(answer)
+        )
+        content = _table((*_RANKED, last), rows, form)
     else:
         content = "".join(answer.to_json() + "\n" for answer in answers).encode()
     write_bytes(path, content, over=ANSWERS)
 
 
-def _parts(answer: Answer) -> Iterator[tuple[int, float, list[int]]]:
-    """Each solution's rank and objective, with 1 for each vertex that is a member and 0 for the rest."""
+def write_vertices(
+    path: PathLike,
+    instance: Instance,
+    record: Mapping[str, Any],
+    about: Mapping[str, Any],
+    columns: Mapping[str, Any],
+    over: Replaceable | None = None,
+) -> None:
+    """Save a value for each vertex, in the format that the name asks for.
+
+    JSON holds `record` alone. A table has `about` on each row, and then the vertex and its `columns`.
+    In a graph those are the attributes of the whole and of the vertices.
+    """
+    lists = {name: np.asarray(values).tolist() for name, values in columns.items()}
+    if (form := answer_format(path)) in GRAPHS:
+        content = _graph(instance, form, {key: it for key, it in about.items() if key != "file"}, lists)
+    elif form in TABLES:
+        rows = _Rows([*about.values()], instance.problem.labels, lists.values())
+        content = _table((*about, "vertex", *lists), [rows], form)
+    else:
+        content = (json.dumps(record, allow_nan=False, default=np.generic.item) + "\n").encode()
+    write_bytes(path, content, over=over or ANSWERS)
+
+
+def _solutions(answer: Answer) -> Iterator[tuple[int, float, list[int]]]:
+    """Each one's rank and objective, and its number for each vertex."""
     solutions: Any = answer.ranking or [answer.result]
     for rank, solution in enumerate(solutions, 1):
-        members = set(solution.members)
-        yield rank, solution.objective, [int(label in members) for label in answer.labels]
+        yield rank, solution.objective, answer.numbered(solution.members)
 
 
-def _rows(answer: Answer) -> Iterator[Sequence[Any]]:
-    cells = label_cells(answer.labels)
-    for rank, objective, parts in _parts(answer):
-        for cell, part in zip(cells, parts, strict=True):
-            yield answer.file, answer.result.status, rank, objective, cell, part
+def _table(header: Sequence[str], blocks: Iterable[_Rows], form: str) -> bytes:
+    if form in DELIMITERS:
+        return marked(joined(table_lines([header], form), _lines(blocks, form)))
+    rows = (
+        (*shared, *cells)
+        for shared, labels, columns in blocks
+        for cells in zip(label_cells(labels), *columns, strict=True)
+    )
+    return as_table(chain([header], rows), form)
 
 
-def _lines(answer: Answer, form: str) -> Iterator[str]:
-    """`_rows` as text, with the cells that a solution's rows share spelt only once."""
+def _lines(blocks: Iterable[_Rows], form: str) -> Iterator[str]:
+    """The rows as text, with the cells that they have in common spelt only once."""
 
     def spelt(*cells: Any) -> str:
         return next(table_lines([cells], form))[:-1]
 
-    names = [cell if type(cell) is int else spelt(cell) for cell in label_cells(answer.labels)]
-    for rank, objective, parts in _parts(answer):
-        shared, gap = spelt(answer.file, answer.result.status, rank, objective), DELIMITERS[form]
-        yield from (f"{shared}{gap}{name}{gap}{part}\n" for name, part in zip(names, parts, strict=True))
+    gap, named, names = DELIMITERS[form], None, []
+    for shared, labels, columns in blocks:
+        if labels is not named:
+            named, names = labels, [str(it) if type(it) is int else spelt(it) for it in label_cells(labels)]
+        start, rows = spelt(*shared), zip(names, *(map(str, column) for column in columns), strict=True)
+        yield from (f"{start}{gap}{row}\n" for row in map(gap.join, rows))
 
 
-def _graph(answer: Answer, instance: Instance, form: str) -> bytes:
-    about = {key: getattr(answer.result, key) for key in ("status", "objective", "bound")}
-    about["name"] = ", ".join(f"{key} {value}" for key, value in about.items())  # GEXF keeps only this
-    columns = {"part" if rank == 1 else f"part{rank}": parts for rank, _, parts in _parts(answer)}
-    content = as_graph(Contents.of(instance), form, columns, about)
+def _graph(instance: Instance, form: str, about: dict[str, Any], columns: dict[str, Any]) -> bytes:
+    name = ", ".join(f"{key} {value}" for key, value in about.items())  # GEXF keeps only this
+    content = as_graph(Contents.of(instance), form, columns, about | {"name": name})
     return _GML_MARK + content if form == "gml" else content.replace(b"?>\n", b"?>\n" + _XML_MARK, 1)
 
 
@@ -137,9 +193,10 @@ def _holds_answers(stream: IO[bytes]) -> bool:
         import openpyxl
 
         sheets = openpyxl.load_workbook(stream, read_only=True).worksheets
-        return len(sheets) == 1 and next(sheets[0].values) == _COLUMNS
+        return len(sheets) == 1 and next(sheets[0].values) in _HEADERS
     header = tuple(re.split("[,\t]", first.decode("utf-8-sig").strip()))
-    return first == _GML_MARK or second == _XML_MARK or header == tuple(f'"{name}"' for name in _COLUMNS)
+    headers = (tuple(f'"{name}"' for name in names) for names in _HEADERS)
+    return first == _GML_MARK or second == _XML_MARK or header in headers
 
 
 ANSWERS = Replaceable("an earlier answer", _holds_answers)

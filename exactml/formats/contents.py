@@ -1,8 +1,9 @@
 """What a file holds, whether or not it says which problem to solve."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,12 @@ from exactml.base.arrays import Floats, Indices, Labels
 from exactml.base.wording import counted
 from exactml.errors import InputError, TooLarge
 from exactml.formats.registry import LARGER, MAX_OBJECT_EDGES
+from exactml.formats.request_options import Goal
 from exactml.models import Instance, Model, reposed
 from exactml.models.named import in_use
 from exactml.problems import FAMILIES
 from exactml.problems.results import BestKnown, Solution
+from exactml.problems.sizes import Size
 from exactml.weights import Dense, Sparse, Weights
 from exactml.weights.numbers import check_finite
 
@@ -30,15 +33,16 @@ class Contents:
     format: str = "instance"  # as people call it
     notes: tuple[str, ...] = ()  # what the reader assumed or set aside
     kind: str | None = None  # the family of the problem
-    k: int | None = None
+    shape: Mapping[str, Any] = field(default_factory=dict)  # its sizes, as `Problem.shape` has them
     include: Labels = ()
     exclude: Labels = ()
     model: Model | None = None
     seed: int | None = None
-    planted: list[Hashable] | None = None
+    planted: list[Any] | None = None
     optimum: Solution | None = None
     seal: str | None = None
     best_known: BestKnown | None = None
+    unused_diagonal: Floats | None = field(default=None, repr=False)  # one that the reader set aside
 
     @classmethod
     def of(cls, instance: Instance) -> "Contents":
@@ -51,7 +55,7 @@ class Contents:
         return replace(
             data,
             kind=problem.family,
-            k=problem.k,
+            shape=problem.shape,
             include=problem.include,
             exclude=problem.exclude,
             model=instance.model,
@@ -131,29 +135,51 @@ class Contents:
 
     def subset_size(self) -> int:
         """For the formats that can state no other problem."""
-        if self.kind != "subset" or self.k is None:
-            raise InputError("this format states the size of a subset; give `k=K`")
-        return self.k
+        if self.kind != "subset" or not isinstance(k := self.shape.get("k"), int):
+            raise InputError("this format states one size of a subset; give `k=K`")
+        return k
+
+    def shape_for(self, kind: str, **sizes: Any) -> dict[str, Any]:
+        """Sizes as that family would state them, so that one problem has one shape. None is not given."""
+        family, shape = FAMILIES[kind], {name: it for name, it in sizes.items() if it is not None}
+        if not shape:
+            return {} if (k := family.default_k(len(self.labels))) is None else {"k": k}
+        try:
+            signature(family).bind(self.pairs, **shape)
+        except TypeError:
+            raise InputError(f"a {kind} cannot be posed by {' and '.join(shape)}") from None
+        if isinstance(shape.get("k"), int) and len(shape) == 1:
+            return shape  # a file's size may yet be replaced, so it is checked last
+        return family.of(self.pairs, labels=self.labels, **shape).shape
 
     def posed(
         self,
-        k: int | None = None,
+        k: Size | None = None,
         bisection: bool = False,
         include: Iterable[Hashable] = (),
         exclude: Iterable[Hashable] = (),
+        *,
+        max_cut: bool = False,
+        parts: int | None = None,
+        imbalance: float | None = None,
     ) -> "Contents":
-        """Ask for a subset of size `k`, or for a bisection, in place of the file's own problem.
+        """Ask for another problem than the file's own, with the options of `Goal`.
 
         A model keeps its distributions and takes the new shape. What was known of another problem is dropped.
         """
+        kind = Goal(k=k, bisection=bisection, max_cut=max_cut, parts=parts, imbalance=imbalance).family
+        if kind is None and imbalance is not None:  # it loosens the file's own cut, or else a bisection
+            takes_one = self.kind and "imbalance" in signature(FAMILIES[self.kind]).parameters
+            kind, parts = self.kind if takes_one else "bisection", self.shape.get("parts")
         posed = self
-        if bisection or k is not None:
-            kind = "bisection" if bisection else "subset"
-            if k is None:
-                k = self.k if self.kind == kind else FAMILIES[kind].default_k(len(self.labels))
-            if (kind, k) != (self.kind, self.k):
-                model = self.model if self.model is None or k is None else reposed(self.model, kind, k)
-                posed = replace(self, kind=kind, k=k, model=model, seed=None, planted=None, optimum=None)
+        if kind is not None and (kind, k, parts, imbalance) != (self.kind, None, None, None):
+            shape = self.shape_for(kind, k=k, parts=parts, imbalance=imbalance)
+            if self.model and (max_cut or imbalance is not None or isinstance(shape.get("k"), tuple)):
+                raise InputError("the file's model fixes its problem; `model=none` takes its data as weights")
+            if (kind, shape) != (self.kind, self.shape):
+                model = self.model and reposed(self.model, kind, **shape)
+                posed = replace(self, kind=kind, shape=shape, model=model)
+                posed = replace(posed, seed=None, planted=None, optimum=None)
         if isinstance(include, str) or isinstance(exclude, str):
             raise InputError("include and exclude must be lists of labels")
         inside, outside = (*self.include, *include), (*self.exclude, *exclude)
@@ -162,15 +188,17 @@ class Contents:
         return posed if posed is self else replace(posed, best_known=None)
 
     def instance(self) -> Instance:
-        if self.kind is None or self.k is None:
+        if self.kind is None or not self.shape:
             raise InputError(
-                "the file does not say what to find; "
-                "give `k=K` for the heaviest K vertices, or `bisection=True`"
+                "the file does not say what to find; give `k=K` for the heaviest K vertices, or for a cut "
+                "`bisection=True`, `parts=R` or `max_cut=True`. To look for a community of unknown size, "
+                "use exactml fit"
             )
         if self.model is None:
             known: Any = {"include": self.include, "exclude": self.exclude, "labels": self.labels}
             check_finite(self.matrix, self.labels)
-            instance = Instance.of(FAMILIES[self.kind].of(self.pairs, self.k, self.diagonal, **known))
+            problem = FAMILIES[self.kind].of(self.pairs, vertex_weights=self.diagonal, **self.shape, **known)
+            instance = Instance.of(problem)
         else:
             check_size(len(self.labels), what="a statistical model")
             instance = self.model.instance(self.data, labels=self.labels)

@@ -22,7 +22,7 @@ def earlier_copy(contents: Contents, path: PathLike, format: str | None = None) 
         if (content := drained(stream, len(fresh) + SMALL_BYTES)) == fresh:
             return True
         old = load(content, diagonal=True)
-        problem = {key: getattr(old, key) for key in ("kind", "k", "include", "exclude", "model")}
+        problem = {key: getattr(old, key) for key in ("kind", "shape", "include", "exclude", "model")}
         plain = Contents(contents.pairs, contents.diagonal, contents.labels)
         return any(content == entry.encode(replace(data, **problem), form) for data in (plain, contents))
 

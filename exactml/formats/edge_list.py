@@ -108,7 +108,17 @@ def from_edges(source: Source, name: str, edges: Edges, arcs: Mask | bool = Fals
         upper = np.zeros((n, n), values.dtype)
         upper[tails, heads] = values
         pairs = Dense(mirrored(upper).astype(float, copy=False))
-    return Contents(pairs, diagonal, checked_labels(edges.labels, n), name)
+    unused = None if source.reading.diagonal else _loops(edges)
+    return Contents(pairs, diagonal, checked_labels(edges.labels, n), name, unused_diagonal=unused)
+
+
+def _loops(edges: Edges) -> Floats | None:
+    """The weights of the self-loops as a diagonal, if there are any."""
+    if not (loops := edges.tails == edges.heads).any():
+        return None
+    diagonal = np.zeros(len(edges.labels))
+    diagonal[edges.tails[loops]] = 1 if edges.weights is None else edges.weights[loops]
+    return diagonal if np.nan_to_num(diagonal).any() else None
 
 
 def _settled(source: Source, edges: Edges, directed: bool) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:

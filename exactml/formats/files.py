@@ -18,24 +18,30 @@ from exactml.formats.recognition import recognised
 from exactml.formats.registry import FORMATS, LARGER, MAX_FILE_BYTES, SUFFIXES, TABLES, WRITERS, Format
 from exactml.formats.source import Source, file_bytes, suffix_of
 from exactml.models import Instance
+from exactml.problems.sizes import Size
 
 
 def read(
     path: PathLike | bytes,
     *,
-    k: int | None = None,
+    k: Size | None = None,
     bisection: bool = False,
+    max_cut: bool = False,
+    parts: int | None = None,
+    imbalance: float | None = None,
     include: Iterable[Hashable] = (),
     exclude: Iterable[Hashable] = (),
     **reading: Any,
 ) -> Instance:
     """Read an instance file, or any graph or matrix file with the problem to pose on it.
 
-    `k` asks for the heaviest k vertices and `bisection` for the lightest cut; neither is needed where the
-    file states its problem. `reading` are the fields of `Reading`. `load` gives the data without a problem.
+    `k` asks for a `Subset`, `bisection` for a `Bisection`, `max_cut` for a `MaxCut` and `parts` for a
+    `Partition`; `k` and `imbalance` are as those take them. None is needed where the file states its problem.
+    `reading` are the fields of `Reading`. `load` gives the data without a problem.
     """
     with naming("the data" if isinstance(path, bytes) else path):
-        return load(path, **reading).posed(k, bisection, include, exclude).instance()
+        cut: dict[str, Any] = {"max_cut": max_cut, "parts": parts, "imbalance": imbalance}
+        return load(path, **reading).posed(k, bisection, include, exclude, **cut).instance()
 
 
 def load(path: PathLike | bytes, *, name: str = "", **reading: Any) -> Contents:

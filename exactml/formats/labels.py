@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -63,3 +63,12 @@ def plain_label(value: Any, depth: int = 0) -> Hashable:
 def plain_labels(values: Iterable[Any]) -> tuple[Hashable, ...]:
     labels = tuple(values)
     return labels if {*map(type, labels)} <= {int, str} else tuple(map(plain_label, labels))
+
+
+def plain_members(members: list[Any], shape: Mapping[str, Any]) -> list[Any]:
+    """A solution to a problem of this shape. Only that tells a part from a label that is a tuple."""
+    if "parts" not in shape:
+        return list(plain_labels(members))
+    if not all(isinstance(part, list | tuple) for part in members):
+        raise InputError(f"each of a partition's parts must be a list of labels, got {quoted(members)}")
+    return [list(plain_labels(part)) for part in members]

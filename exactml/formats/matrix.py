@@ -30,9 +30,11 @@ def from_matrix(source: Source, name: str, array: Any, labels: Labels | int = 0)
     array = _floats(source, array)
     n, dense = array.shape[0], isinstance(array, np.ndarray)
     names = range(labels, labels + n) if isinstance(labels, int) else labels
+    unused = None
     if not source.reading.diagonal:
         if np.nan_to_num(array.diagonal()).any():
             source.notes.append("diagonal set aside")
+            unused = array.diagonal().astype(float)
         if dense:
             np.fill_diagonal(array, 0)
         else:
@@ -72,7 +74,7 @@ def from_matrix(source: Source, name: str, array: Any, labels: Labels | int = 0)
     if source.reading.weight == "none":
         source.notes.append("weights set aside")
         pairs, diagonal = pairs.with_values(np.abs(np.sign(pairs.values))), np.abs(np.sign(diagonal))
-    return Contents(pairs, diagonal, names, name)
+    return Contents(pairs, diagonal, names, name, unused_diagonal=unused)
 
 
 def from_upper(name: str, values: Floats, labels: Labels) -> Contents:

@@ -39,6 +39,7 @@ class Request(Goal):
         return cls(**given(Goal, typed), model_options=given(Parameters, typed), reading=reading)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         Reading(**self.reading)  # refuses a bad option before any file is read
         stray = [key for key in self.model_options if key != "diagonal"]
         if stray and self.model in (None, "none"):
@@ -55,23 +56,26 @@ class Request(Goal):
         include = spelt_vertices("include", self.include, contents.labels)
         exclude = spelt_vertices("exclude", self.exclude, contents.labels)
         if self.model is None or self.model == "none":
-            return contents.posed(self.k, self.bisection, include, exclude)
+            cut: dict[str, Any] = {"max_cut": self.max_cut, "parts": self.parts, "imbalance": self.imbalance}
+            return contents.posed(self.k, self.bisection, include, exclude, **cut)
         return self._modelled(self.model, contents).posed(include=include, exclude=exclude)
 
     def _modelled(self, name: str, contents: Contents) -> Contents:
         n, parameters = len(contents.labels), dict(self.model_options)
         named = parse_name(name)
         check_size(n, what="a statistical model")
-        if self.bisection and contents.posed(bisection=True).kind != named.family:
+        if self.bisection and self.family != named.family:
             raise InputError(f"`bisection=True` needs a model of two communities, not {name}")
-        k = contents.k if self.k is None and "k" in named.layout and contents.kind == named.family else self.k
+        k, stated = self.k, contents.shape.get("k") if contents.kind == named.family else None
+        if k is None and "k" in named.layout and isinstance(stated, int):
+            k = stated
         if self.reading.get("diagonal") or ("diagonal" in named.layout and contents.diagonal.any()):
             parameters["diagonal"] = True
         if absent := contents.missing:
             parameters.setdefault("missing", absent / (n * n + 1))
-        model = named_model(name, n, k=k, **parameters)
-        if (named.family, model.k) != (contents.kind, contents.k):
-            contents = replace(contents, kind=named.family, k=model.k, seed=None, planted=None)
+        model = named_model(name, n, k=k, parts=self.parts, **parameters)
+        if (model.family, {"k": model.k}) != (contents.kind, contents.shape):
+            contents = replace(contents, kind=model.family, shape={"k": model.k}, seed=None, planted=None)
         return replace(contents, model=model, optimum=None, best_known=None)
 
 
@@ -91,7 +95,7 @@ def as_answer(instance: Instance, found: Result | Ranking, file: str | None = No
         result = instance.model.with_likelihood(instance, result)
     is_planted = None if instance.planted is None else instance.is_planted(result.members)
     return Answer(
-        result, problem.family, problem.labels, problem.k, is_planted, ranking, file, instance.model
+        result, problem.family, problem.labels, problem.shape, is_planted, ranking, file, instance.model
     )
 
 

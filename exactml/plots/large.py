@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.colors import to_rgb
 from scipy.sparse.csgraph import breadth_first_order
 
-from exactml.base.arrays import Floats, Indices, Mask
+from exactml.base.arrays import Floats, Indices
 from exactml.weights import Weights
 
 _PIVOTS = 12
@@ -77,10 +77,10 @@ def mesh_image(points: Floats, layers: list[tuple[Indices, Indices, str, int]]) 
     return image
 
 
-def block_means(pairs: Weights, members: Mask, cells: int) -> Floats:
-    """The matrix averaged over cells × cells blocks: members first, and on each side the heaviest first."""
+def block_means(pairs: Weights, groups: Indices, cells: int) -> Floats:
+    """The matrix averaged over cells × cells blocks: group by group, and in each the heaviest first."""
     block = np.empty(pairs.n, np.intp)
-    block[np.lexsort((-pairs.degree, ~members))] = np.arange(pairs.n) * cells // pairs.n
+    block[np.lexsort((-pairs.degree, groups))] = np.arange(pairs.n) * cells // pairs.n
     sums = np.zeros((cells, cells))
     for tails, heads, values in pairs.edge_runs():
         sums += np.bincount(block[tails] * cells + block[heads], values, sums.size).reshape(sums.shape)

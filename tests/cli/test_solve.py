@@ -239,7 +239,7 @@ def test_a_plot_shows_a_small_graph_itself_and_a_large_one_as_a_reordered_matrix
 
     small = exactml.read("g.csv", k=3)
     assert [text.get_text() for text in answer_figure(small, small.solve()).axes[0].texts] == list("abcdef")
-    large = HiddenCommunity(80, 12, Bernoulli(1), Bernoulli(0.1)).sample(0)
+    large = HiddenCommunity(130, 12, Bernoulli(1), Bernoulli(0.1)).sample(0)
     image = answer_figure(large, large.solve()).axes[0].images[0].get_array()
     assert np.array_equal(image[:12, :12], 1 - np.eye(12))
     assert image.sum() == large.data.sum()

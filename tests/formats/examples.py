@@ -39,4 +39,6 @@ def random_contents(seed, weights="real", labels=None):
     present = rng.random((n, n)) < rng.choice([0.1, 0.5, 1])
     present[0, 1], present[:, -1] = True, False
     upper = np.triu(np.where(present, values, 0), 1)
-    return Contents.of_matrix(upper + upper.T, tuple(labels or range(1, n + 1)), kind="subset", k=3)
+    return Contents.of_matrix(
+        upper + upper.T, tuple(labels or range(1, n + 1)), kind="subset", shape={"k": 3}
+    )

@@ -21,7 +21,7 @@ def test_a_format_holds_what_its_entry_says_within_the_limit_on_vertices(tmp_pat
     assert np.array_equal(again.data, contents.data)
     first = WRITERS[name].first_id
     assert again.labels == (contents.labels if first is None else tuple(range(first, first + 9)))
-    assert ("labels" in lost, "problem" in lost) == (first is not None, again.k is None)
+    assert ("labels" in lost, "problem" in lost) == (first is not None, not again.shape)
     with pytest.raises(TooLarge, match="9 vertices is more than the limit of 8"):
         load(path, format=name, max_vertices=8)
 

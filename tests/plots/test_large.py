@@ -35,7 +35,7 @@ def test_a_mesh_is_laid_out_in_its_own_shape():
 def test_a_network_is_drawn_as_blocks_that_hold_all_its_weight():
     problem = Bisection(nx.disjoint_union(*(nx.gnm_random_graph(6000, m, seed=0) for m in (30_000, 9000))))
     assert mesh_layout(problem.pairs) is None
-    means = block_means(problem.pairs, problem.mask(range(6000, 12_000)), 2)
+    means = block_means(problem.pairs, np.repeat([1, 0], 6000), 2)
     assert means * 6000**2 / 2 == pytest.approx(np.diag([9000, 30_000]))
     assert figure(problem, list(range(6000))).axes[0].images[0].get_array().shape == (100, 100)
 

@@ -118,7 +118,7 @@ def node_names(labels: Labels, name: str) -> list[str]:
 
 
 def as_graph(
-    contents: Contents, name: str, columns: dict[str, list[int]] | None = None, about: Any = ()
+    contents: Contents, name: str, columns: dict[str, list[float]] | None = None, about: Any = ()
 ) -> bytes:
     """`columns` are attributes of the vertices, and `about` those of the graph."""
     import networkx as nx

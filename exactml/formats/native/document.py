@@ -13,13 +13,14 @@ from exactml.base.labels import checked_labels
 from exactml.base.wording import parsing
 from exactml.errors import InputError
 from exactml.formats.contents import Contents
-from exactml.formats.labels import plain_labels
+from exactml.formats.labels import plain_labels, plain_members
 from exactml.formats.source import Source
 from exactml.models import model_from_dict
 from exactml.problems import FAMILIES
 from exactml.problems.results import BestKnown, Solution
 
-VERSION = 2  # which adds "best_known". A file without it is written as version 1
+VERSION = 3  # a file is written in the earliest version that can hold it
+_FIRST_FAMILIES = ("subset", "bisection")
 
 Number = int | float | None
 Shape = TypeVar("Shape")
@@ -39,7 +40,9 @@ class _Stamp(msgspec.Struct):
 
 class _Problem(_Strict):
     type: Family
-    k: int | None = None
+    k: int | tuple[int, int] | None = None
+    parts: int | None = None
+    imbalance: int | float | None = None
     include: list[Any] = []
     exclude: list[Any] = []
 
@@ -127,24 +130,27 @@ def described(contents: Contents, document: Document) -> Contents:
     """The data, with all that the document says of them."""
     known: dict[str, Any] = {"seed": document.seed}
     if problem := document.problem:
-        k = FAMILIES[problem.type].default_k(len(contents.labels)) if problem.k is None else problem.k
-        contents = replace(contents, kind=problem.type, k=k)
+        shape = contents.shape_for(
+            problem.type, k=problem.k, parts=problem.parts, imbalance=problem.imbalance
+        )
+        contents = replace(contents, kind=problem.type, shape=shape)
         known |= {"include": plain_labels(problem.include), "exclude": plain_labels(problem.exclude)}
     if document.model is not None:
         model = model_from_dict(document.model)
-        family = model.family
-        if contents.kind not in (None, family) or contents.k not in (None, model.k):
-            raise InputError(f'"problem" contradicts "model", which asks for a {family} with k = {model.k}')
-        known |= {"model": model, "kind": family, "k": model.k}
+        family, shape = model.family, {"k": model.k}
+        if contents.kind not in (None, family) or contents.shape not in ({}, shape):
+            sizes = ", ".join(f"{name} = {size}" for name, size in shape.items())
+            raise InputError(f'"problem" contradicts "model", which asks for a {family} with {sizes}')
+        contents = replace(contents, model=model, kind=family, shape=shape)
     if document.planted is not None:
-        known["planted"] = list(plain_labels(document.planted))
+        known["planted"] = plain_members(document.planted, contents.shape)
     if optimum := document.optimum:
-        solution = Solution(list(plain_labels(optimum.members)), optimum.objective)
+        solution = Solution(plain_members(optimum.members, contents.shape), optimum.objective)
         known |= {"optimum": solution, "seal": optimum.seal}
     if best := document.best_known:
         if optimum:
             raise InputError('an instance has either "optimum" or "best_known"')
-        members = list(plain_labels(best.members))
+        members = plain_members(best.members, contents.shape)
         known |= {"best_known": BestKnown(members, best.objective, best.bound), "seal": best.seal}
     return replace(contents, **known)
 
@@ -154,17 +160,26 @@ def header(contents: Contents) -> dict[str, Any]:
     labels = contents.labels
     document = Document("exactml", 1, n=len(labels), seed=contents.seed)
     if contents.kind:
-        known = [list(plain_labels(given)) for given in (contents.include, contents.exclude)]
-        document.problem = _Problem(contents.kind, contents.k, *known)
+        include, exclude = (list(plain_labels(given)) for given in (contents.include, contents.exclude))
+        document.problem = _Problem(contents.kind, **contents.shape, include=include, exclude=exclude)
     if not all(type(label) is int and label == index for index, label in enumerate(labels)):
         document.labels = list(plain_labels(labels))
     if contents.model:
         document.model = contents.model.to_dict()
     if contents.planted is not None:
-        document.planted = list(plain_labels(contents.planted))
+        document.planted = plain_members(contents.planted, contents.shape)
     if optimum := contents.optimum:
-        document.optimum = _Optimum(optimum.objective, list(plain_labels(optimum.members)), contents.seal)
+        members = plain_members(optimum.members, contents.shape)
+        document.optimum = _Optimum(optimum.objective, members, contents.seal)
     elif (best := contents.best_known) and contents.seal:
-        members, document.version = list(plain_labels(best.members)), VERSION
+        members = plain_members(best.members, contents.shape)
         document.best_known = _BestKnown(best.objective, best.bound, members, contents.seal)
+    document.version = _earliest_version(document)
     return msgspec.to_builtins(document, enc_hook=np.generic.item)
+
+
+def _earliest_version(document: Document) -> int:
+    problem = document.problem
+    if problem and (problem.type not in _FIRST_FAMILIES or isinstance(problem.k, tuple)):
+        return 3
+    return 2 if document.best_known else 1

@@ -81,7 +81,7 @@ def test_each_format_gives_the_same_graph(name, saved):
     contents = loaded(SAVED[saved](text), name + ".gz" * (saved == "gzip"))
     assert contents.labels == (1, 2, 3, 4, 5)
     assert pairs_of(contents) == pairs(edges)
-    assert contents.k == (2 if name == "kcluster.dat" else None)
+    assert contents.shape.get("k") == (2 if name == "kcluster.dat" else None)
 
 
 @pytest.mark.parametrize("name", ["edge.clq", "pattern.mtx", "value.gml", "graph.graphml", "edges.net"])
@@ -97,7 +97,7 @@ def test_format_overrides_the_name():
 
 def test_mdplib_counts_from_zero_and_gives_k():
     contents = loaded("4 2\n0 1 1.5\n0 2 0\n0 3 2\n1 2 3\n1 3 4\n2 3 5\n")
-    assert (contents.format, contents.k, contents.labels) == ("MDPLIB", 2, (0, 1, 2, 3))
+    assert (contents.format, contents.shape, contents.labels) == ("MDPLIB", {"k": 2}, (0, 1, 2, 3))
     assert contents.data[0].tolist() == [0, 1.5, 0, 2]
 
 
