@@ -73,10 +73,10 @@ class Third(Model):
 
     structure, family = "third", "triple"
     k, diagonal, missing, signal = 3, False, 0.0, 0.5
-    inside_pairs = exactml.HiddenCommunity.inside_pairs
+    groups = exactml.HiddenCommunity.groups
 
-    def _problem(self, observed, ratios, labels):
-        return exactml.Subset(ratios, self.k, labels=labels)
+    def _problem(self, pairs, vertex, labels, required):
+        return exactml.Subset(pairs, self.k, labels=labels)
 
 
 def test_a_third_model_is_told_what_does_not_apply():

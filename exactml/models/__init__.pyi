@@ -8,6 +8,7 @@ from .instance import Instance as Instance
 from .instance import LikelihoodResult as LikelihoodResult
 from .model import Model as Model
 from .named import named_model as named_model
+from .observations import Observations as Observations
 from .parameters import MODEL_NAMES as MODEL_NAMES
 from .prediction import one_swap as one_swap
 from .recovery import Thresholds as Thresholds

@@ -2,19 +2,20 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
 from exactml.base.arguments import whole_number
-from exactml.base.arrays import Floats, Labels, Mask
+from exactml.base.arrays import Floats, Indices, Labels, Mask
 from exactml.errors import InputError
 from exactml.models.distributions import Distribution, real_number
 from exactml.models.model import Model
-from exactml.models.observations import solver_weights
 from exactml.models.parameters import MAX_N
 from exactml.problems import Problem, Subset
+from exactml.weights import Weights
 
 
 @dataclass(frozen=True)
@@ -98,18 +99,17 @@ class HiddenCommunity(Model):
         k = bisect_left(range(self.n), True, lo=2, key=lambda k: self.changed(k=k).signal >= wanted)
         return k if k < self.n else None
 
-    def inside_pairs(self, members: Mask) -> Mask:
-        return np.logical_and.outer(members, members)
+    def groups(self, members: Mask) -> Indices:
+        return members.astype(np.intp) - 1
 
-    def _problem(self, observed: Floats, ratios: Floats, labels: Labels) -> Problem:
-        weights = solver_weights(self.contrast, observed, ratios, self.diagonal, math.comb(self.k + 1, 2))
-        required = np.isposinf(ratios).any(axis=1)
-        if required.sum() > self.k:
+    @property
+    def _terms(self) -> int:
+        return math.comb(self.k + 1, 2)
+
+    def _problem(
+        self, pairs: Weights, vertex: Floats, labels: Labels, required: Callable[[], Mask]
+    ) -> Problem:
+        if len(members := np.flatnonzero(required())) > self.k:
             raise self.no_possible_set()
-        return Subset(
-            weights,
-            self.k,
-            vertex_weights=weights.diagonal() if self.diagonal else None,
-            include=[labels[index] for index in np.flatnonzero(required).tolist()],
-            labels=labels,
-        )
+        include = [labels[index] for index in members.tolist()]
+        return Subset(pairs, self.k, vertex_weights=vertex, include=include, labels=labels)

@@ -13,6 +13,7 @@ import numpy as np
 from exactml.base.arguments import MAX_DENSE, whole_number
 from exactml.base.arrays import Floats, row_blocks
 from exactml.errors import InputError
+from exactml.models.observations import Observations
 from exactml.problems import Problem
 from exactml.problems.results import BestKnown, Result, Solution
 
@@ -24,7 +25,9 @@ if TYPE_CHECKING:
 class LikelihoodResult(Result):
     """A result whose members are a maximum-likelihood estimate."""
 
-    log_likelihood_ratio: float  # of the members, against Q for every pair
+    log_likelihood_ratio: (
+        float  # against Q for every pair; no evidence by itself, as noise has a best set too
+    )
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"log_likelihood_ratio": json_number(self.log_likelihood_ratio)}
@@ -37,8 +40,10 @@ def json_number(value: float) -> float | str:
 
 def problem_hash(problem: Problem) -> str:
     """SHA-256 of all that decides the optimum. Stored files rely on it, and docs/files.md defines it."""
-    digest = hashlib.sha256(f"{problem.family} {problem.n} {problem.k}\n".encode())
-    digest.update(problem.mask(problem.include).tobytes() + problem.mask(problem.exclude).tobytes())
+    k = ":".join(map(str, np.ravel(problem.k)))
+    parts = f" {problem.shape['parts']}" if "parts" in problem.shape else ""
+    digest = hashlib.sha256(f"{problem.family} {problem.n} {k}{parts}\n".encode())
+    digest.update(problem.marked(problem.include).tobytes() + problem.marked(problem.exclude).tobytes())
     bands = map(problem.pairs.band, row_blocks(problem.n) if problem.n <= MAX_DENSE else ())
     for part in chain([problem.vertex_weights], bands):
         digest.update(np.ascontiguousarray(part + 0.0, dtype="<f8").data)  # adding 0 makes one zero of two
@@ -48,8 +53,11 @@ def problem_hash(problem: Problem) -> str:
 
 
 def _seal(problem: Problem, members: Iterable[Hashable], bound: float | None = None) -> str:
-    chosen = set(members)
-    marks = bytes(map(chosen.__contains__, problem.labels))
+    try:
+        mask = problem.mask(members)
+    except InputError:  # the vertices have been edited, so no seal can match
+        return ""
+    marks = (mask if mask.dtype == bool else problem.oriented(mask)).tobytes()
     if bound is not None:
         marks += struct.pack("<d", bound + 0.0)
     return hashlib.sha256(problem_hash(problem).encode() + marks).hexdigest()
@@ -60,11 +68,11 @@ class Instance:
     """Build one with `Instance.of(problem)`, `model.instance(data)` or `model.sample(seed)`.
 
     `data` is a read-only symmetric float matrix in the order of `problem.labels`. Under a model it holds the
-    observations, which need not be the problem's weights: NaN where one is missing, and an informative
+    `observed`, which need not be the problem's weights: NaN where one is missing, and an informative
     diagonal if the model has one. `dataclasses.replace` adds an optimum or a planted set, and checks it.
     """
 
-    observed: Floats | None = field(repr=False)  # None where the data are the problem's weights
+    observed: Observations | None = field(repr=False)  # None where the data are the problem's weights
     problem: Problem
     model: "Model | None" = None
     seed: int | None = None
@@ -74,6 +82,8 @@ class Instance:
     best_known: BestKnown | None = None  # in place of an optimum, and only ever with its seal
 
     def __post_init__(self) -> None:
+        if isinstance(given := vars(self)["observed"], np.ndarray):
+            vars(self).update(observed=Observations.of(given))
         if self.seed is not None:
             vars(self).update(seed=whole_number("seed", self.seed, 0))
         if self.planted is not None:
@@ -95,8 +105,19 @@ class Instance:
 
     @property
     def data(self) -> Floats:
-        """Without a model it is made on first use, and only up to 10,000 vertices; see `problem.pairs`."""
-        return self.problem.weights if self.observed is None else self.observed
+        """Made on first use, and only up to 10,000 vertices; see `observed` and `problem.pairs`."""
+        return self.problem.weights if self.observed is None else self.observed.matrix
+
+    def constrained(self, include: Iterable[Hashable] = (), exclude: Iterable[Hashable] = ()) -> "Instance":
+        """With these added to its problem's own `include` and `exclude`, and so with no known optimum."""
+        own = self.problem
+        inside, outside = (own.positions(*given) for given in ((include, "include"), (exclude, "exclude")))
+        if not len(inside) and not len(outside):
+            return self
+        problem = own.constrained(
+            (*own.include, *own.labelled(inside)), (*own.exclude, *own.labelled(outside))
+        )
+        return replace(self, problem=problem, optimum=None, best_known=None, seal=None)
 
     def sealed(self, result: Result) -> "Instance":
         """With a proven optimum, which is dropped if the problem or the members are ever changed."""
@@ -122,7 +143,7 @@ class Instance:
         return replace(self, optimum=None, best_known=found, seal=_seal(problem, found.members, found.bound))
 
     def is_planted(self, members: Iterable[Hashable]) -> bool:
-        """Whether these are the planted set or, for a bisection, the other side of it."""
+        """Whether these are the planted solution, up to a renaming of its sides or parts."""
         if self.planted is None:
             raise InputError("the instance has no planted set")
         return self.problem.distance(self.problem.mask(members), self.problem.mask(self.planted)) == 0

@@ -4,23 +4,29 @@ import math
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
-from exactml.base.arguments import check_size, whole_number
-from exactml.base.arrays import Floats, Labels, Mask
+from exactml.base.arguments import whole_number
+from exactml.base.arrays import Floats, Indices, Labels, Mask, largest_size, row_blocks
+from exactml.base.labels import checked_labels
 from exactml.errors import InputError
+from exactml.models import sampling
 from exactml.models.closed_forms import GaussianShift, contrast
 from exactml.models.contrast import Contrast, Erased
 from exactml.models.distributions import Distribution, real_number
 from exactml.models.frozen import as_distribution
 from exactml.models.instance import Instance, LikelihoodResult
-from exactml.models.observations import log_ratio_matrix, name_pair, observed_matrix
+from exactml.models.observations import Observations
+from exactml.models.reading import read_observations
 from exactml.models.subclasses import overrides, rebuilt
+from exactml.models.weighing import solver_weights
 from exactml.problems import Problem
 from exactml.problems.results import Result
+from exactml.weights import Sparse, Weights
+from exactml.weights.numbers import MAX_WEIGHT
 
 _IMPOSSIBLE = "the model cannot have produced this data"
 
@@ -76,19 +82,14 @@ class Model(ABC):
 
     def sample(self, seed: int | None = None) -> Instance:
         """Plant a set at random and draw the data. Without a seed, a fresh one is chosen and recorded."""
-        check_size(self.n, what="a statistical model")
         seed = secrets.randbits(48) if seed is None else whole_number("seed", seed, 0)
-        rng = np.random.default_rng(seed)
-        planted = rng.permutation(self.n) < self.k
-        drawn = np.tri(self.n, k=0 if self.diagonal else -1, dtype=bool)
-        from_p = self.inside_pairs(planted)
-        data = np.zeros((self.n, self.n))
-        for distribution, pairs in ((self.outside, drawn & ~from_p), (self.inside, drawn & from_p)):
-            data[pairs] = distribution.draw(rng, int(np.count_nonzero(pairs)))
-        if self.missing:
-            data[drawn] = np.where(rng.random(np.count_nonzero(drawn)) < self.missing, np.nan, data[drawn])
-        data = np.where(drawn, data, data.T)
-        return self._instance(data, tuple(range(self.n)), seed=seed, planted=np.flatnonzero(planted).tolist())
+        planted, observed = sampling.sample(self, seed)
+        instance = self._instance(observed, checked_labels(range(self.n), self.n))
+        return replace(instance, seed=seed, planted=instance.problem.members(planted))
+
+    def check_samplable(self) -> None:
+        """Refuse a model whose samples would be past the limits, without drawing one."""
+        sampling.check_samplable(self)
 
     def instance(
         self,
@@ -98,19 +99,23 @@ class Model(ABC):
         weight: str | None = "weight",
         **known: Any,
     ) -> Instance:
-        """The model applied to an array, a sparse matrix, a data frame or a graph.
+        """The model applied to an array, a sparse matrix, a data frame, a graph or `Observations`.
 
         `labels` and `weight` are as for `Subset`. `known` is an instance's seed, planted and optimum.
         """
-        observed, names = observed_matrix(data, labels, weight, self.diagonal)
+        observed, names = read_observations(data, labels, weight, self.diagonal)
         if len(names) != self.n:
             raise InputError(f"the model has {self.n} vertices, but the data has {len(names)}")
-        if self.missing or not (absent := np.isnan(observed)).any():
+        if self.missing or not (absent := _count_missing(observed)):
             return self._instance(observed, names, **known)
-        if (unstated := absent & ~np.ma.getmask(data)).any():
+        if np.ma.is_masked(data):
+            unstated = Observations.of(np.where(np.ma.getmask(data), 0.0, observed.matrix))
+        else:
+            unstated = observed
+        if _count_missing(unstated):
             advice = "if it was not observed, give the model a missing share above 0"
-            raise InputError(f"{name_pair(unstated, names)} is NaN; {advice}")
-        return self.changed(missing=absent.sum() / (absent.size + 1))._instance(observed, names, **known)
+            raise InputError(f"{unstated.first(np.isnan, self.diagonal, names)}; {advice}")
+        return self.changed(missing=absent / (self.n**2 + 1))._instance(observed, names, **known)
 
     def problem(self, data: Any, **reading: Any) -> Problem:
         """The problem whose optimum is the MLE. `reading` is `labels` and `weight`, as for `instance`."""
@@ -120,25 +125,49 @@ class Model(ABC):
         self,
         data: Any,
         *,
+        include: Iterable[Hashable] = (),
+        exclude: Iterable[Hashable] = (),
         labels: Iterable[Hashable] | None = None,
         weight: str | None = "weight",
         **options: Any,
     ) -> LikelihoodResult:
-        """The maximum-likelihood estimate. `options` are those of `exactml.solve`."""
-        return cast(LikelihoodResult, self.instance(data, labels=labels, weight=weight).solve(**options))
+        """The most likely solution with all of `include` and none of `exclude`. `options` are `solve`'s."""
+        instance = self.instance(data, labels=labels, weight=weight).constrained(include, exclude)
+        return cast(LikelihoodResult, instance.solve(**options))
 
     def log_ratios(self, instance: Instance) -> Floats:
-        """The matrix of L = log dP/dQ, with 0 for what was not observed."""
-        return log_ratio_matrix(self.contrast, instance.data, self.diagonal)
+        """The full matrix of L = log dP/dQ, with 0 for what was not observed."""
+        ratios = np.empty_like(instance.data)
+        for rows in row_blocks(len(ratios)):
+            ratios[rows] = self.contrast.log_ratio(instance.data[rows])
+        if not self.diagonal:
+            np.fill_diagonal(ratios, 0.0)
+        return ratios
 
     def log_likelihood_ratio(self, instance: Instance, members: Iterable[Hashable]) -> float:
-        """The sum of L over the pairs that these members draw from P; -inf if the data rule them out."""
-        ratios = self.log_ratios(instance)
-        from_p = self.inside_pairs(instance.problem.mask(members))
+        """The sum of L over the pairs that these members draw from P; -inf if the data rule them out.
+
+        That of the best solution is large on pure noise too, so it is no evidence of a community.
+        """
+        mask, observed = instance.problem.mask(members), instance.observed
+        if observed is not None and isinstance(observed.pairs, Sparse) and self.grouped:
+            return self._sparse_ratio(observed, self.groups(mask))
+        ratios, from_p = self.log_ratios(instance), self.inside_pairs(mask)
         inside = ratios[from_p & np.tri(self.n, dtype=bool)]
         if np.isneginf(inside).any() or (np.isposinf(ratios) & ~from_p).any():
             return -math.inf
         return float(inside.sum())
+
+    def _sparse_ratio(self, observed: Observations, groups: Indices) -> float:
+        def tallied(values: Floats, counts: Any, vertices: Mask) -> tuple[Floats, Any]:
+            own = observed.diagonal[vertices & self.diagonal]
+            return self.contrast.log_ratio(np.append(values, own)), np.append(counts, np.ones(len(own), int))
+
+        inside, counts = tallied(*observed.tally_within(groups), groups >= 0)
+        ratios, totals = tallied(*observed.tally, np.ones(self.n, dtype=bool))
+        if np.isneginf(inside).any() or totals @ np.isposinf(ratios) > counts @ np.isposinf(inside):
+            return -math.inf
+        return float((inside * counts).sum())
 
     def no_possible_set(self) -> InputError:
         return InputError(f"{_IMPOSSIBLE}: every choice of {self.k} members has likelihood 0")
@@ -208,26 +237,81 @@ class Model(ABC):
         values |= {"inside": self.inside.to_dict(), "outside": self.outside.to_dict()}
         return {"structure": self.structure, **values}
 
-    @abstractmethod
-    def inside_pairs(self, members: Mask) -> Mask:
-        """Mark the entries that are drawn from P when these are the members."""
+    def placed(self, ranks: Indices) -> Any:
+        """The planted solution for a random permutation, as its problem marks one."""
+        return ranks < self.k
 
     @abstractmethod
-    def _problem(self, observed: Floats, ratios: Floats, labels: Labels) -> Problem: ...
+    def groups(self, members: Any) -> Indices:
+        """Each vertex's community in this solution, or -1 for none. P is for the pairs within one."""
+
+    def inside_pairs(self, members: Any) -> Mask:
+        """Mark the entries of the full matrix that are drawn from P."""
+        groups = self.groups(members)
+        return np.equal.outer(groups, groups) & (groups >= 0)
+
+    @property
+    def grouped(self) -> bool:
+        """Whether `groups` and `contrast` say it all, so that no full matrix is needed."""
+        return not overrides(self, "inside_pairs", "log_ratios")
+
+    @property
+    def community_sizes(self) -> dict[int, int]:
+        """How many communities there are of each size."""
+        return {self.k: 1}
+
+    @property
+    def inside_share(self) -> float:
+        """The share of the pairs that are drawn from P."""
+        return self._inside_count / math.comb(self.n, 2)
+
+    @property
+    def _inside_count(self) -> int:
+        return sum(count * math.comb(size, 2) for size, count in self.community_sizes.items())
+
+    @property
+    def _terms(self) -> int:
+        """How many weights its problem's objective adds up: unless it says otherwise, those from Q."""
+        return math.comb(self.n, 2) - self._inside_count
+
+    @abstractmethod
+    def _problem(
+        self, pairs: Weights, vertex: Floats, labels: Labels, required: Callable[[], Mask]
+    ) -> Problem:
+        """From the solver's weights. `required` marks the vertices that have an L of +inf."""
 
     def changed(self, **changes: Any) -> Self:
         """The same model with some of its parameters replaced."""
         return rebuilt(self, **changes)
 
-    def _instance(self, observed: Floats, labels: Labels, **known: Any) -> Instance:
-        ratios = log_ratio_matrix(self.contrast, observed, self.diagonal)
-        if (impossible := np.isnan(ratios)).any():
-            value = observed[impossible][0]
-            raise InputError(
-                f"{_IMPOSSIBLE}: {name_pair(impossible, labels)} is {value:g}, which neither P nor Q gives"
-            )
-        observed.flags.writeable = False
-        return Instance(observed, self._problem(observed, ratios, labels), self, **known)
+    def _instance(self, observed: Observations, labels: Labels, **known: Any) -> Instance:
+        pair, diagonal = self.contrast, self.diagonal
+        if self.inside.discrete:
+            observed = observed.compact()
+        outcomes = observed.outcomes(self.inside.discrete, diagonal)
+        if (np.abs(outcomes) > MAX_WEIGHT).any():
+            found = observed.first(lambda values: np.abs(values) > MAX_WEIGHT, diagonal, labels)
+            raise InputError(f"{found}; data must be finite and within ±{MAX_WEIGHT:g}")
+        ratios = pair.log_ratio(outcomes)
+        if np.isnan(ratios).any():
+            found = observed.first(lambda values: np.isnan(pair.log_ratio(values)), diagonal, labels)
+            raise InputError(f"{_IMPOSSIBLE}: {found}, which neither P nor Q gives")
+
+        def required() -> Mask:
+            if not np.isposinf(ratios).any():
+                return np.zeros(self.n, dtype=bool)
+            return observed.touched(lambda values: np.isposinf(pair.log_ratio(values)), diagonal)
+
+        pairs, vertex = solver_weights(pair, observed, outcomes, ratios, diagonal, self._terms)
+        if pairs is not observed.pairs and not largest_size(pairs.values) <= MAX_WEIGHT:
+            raise InputError(f"the data are so extreme under this model that L is beyond ±{MAX_WEIGHT:g}")
+        observed.pairs.values.flags.writeable = False
+        return Instance(observed, self._problem(pairs, vertex, labels, required), self, **known)
+
+
+def _count_missing(observed: Observations) -> int:
+    """How many entries of the full matrix are NaN."""
+    return int(np.count_nonzero(np.isnan(observed.pairs.values)) + np.isnan(observed.diagonal).sum())
 
 
 def _tilt_for(signal: float, signal_at: Callable[[float], float]) -> float:

@@ -1,108 +1,129 @@
-"""A user's data as observations, and observations as the weights that the solver sees."""
+"""The data under a model, dense or sparse."""
 
 import math
-from collections.abc import Hashable, Iterable
-from fractions import Fraction
-from typing import Any
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from exactml.base.arguments import check_size
-from exactml.base.arrays import Floats, Labels, Mask, row_blocks
-from exactml.errors import InputError
-from exactml.models.contrast import Contrast
-from exactml.weights.adapters import labelled_weights, unpack
-from exactml.weights.numbers import check_finite, exact_floats
+from exactml.base.arrays import Floats, Indices, Integers, Labels, Mask, blocks
+from exactml.weights import Dense, Sparse, Weights
+from exactml.weights.adapters import is_sparse
 
-_MAX_DENOMINATOR = 1000
 FRACTION_ROUNDING = 1e-12  # within which a computed ratio of logarithms is taken for a fraction
+_ROWS = 1 << 12  # of a sparse matrix, worked on at a time
 
 
-def observed_matrix(
-    data: Any, labels: Iterable[Hashable] | None, weight: str | None, diagonal: bool
-) -> tuple[Floats, Labels]:
-    """A fresh symmetric matrix with NaN for what was not observed, and its labels.
+class Tally(NamedTuple):
+    """Distinct observations in ascending order, with NaN last, and how many pairs have each."""
 
-    The diagonal is kept if it is informative, and is 0 otherwise.
-    """
-    masked = np.ma.getmask(data)
-    array, own_labels = unpack(np.ma.getdata(data) if np.ma.isMaskedArray(data) else data, weight)
-    if not isinstance(array, np.ndarray):
-        check_size(array.shape[0], what="a statistical model")
-        array = array.toarray()
-    if array.dtype.kind == "O":
-        array = exact_floats(array, "data")
-    absent = (np.isnan(array) if array.dtype.kind == "f" else np.zeros(array.shape, dtype=bool)) | masked
-    if gaps := absent.any():
-        array = np.where(absent, np.zeros((), array.dtype), array)
-    pairs, names = labelled_weights(array, own_labels if labels is None else labels)
-    matrix = pairs.dense
-    if diagonal:
-        np.fill_diagonal(matrix, exact_floats(array.diagonal(), "data"))
-        check_finite(matrix.diagonal(), names)
-    else:
-        np.fill_diagonal(absent, False)
-    if gaps:
-        if (one_sided := absent & ~absent.T).any():
-            raise InputError(f"{name_pair(one_sided, names)} is missing in only one of its two places")
-        matrix[absent] = np.nan
-    return matrix, names
+    values: Floats
+    counts: Integers
 
 
-def name_pair(marked: Mask, labels: Labels) -> str:
-    """Name the first marked entry of a matrix, for an error."""
-    row, column = divmod(int(np.argmax(marked)), len(marked))
-    return f"the observation of {labels[row]!r} and {labels[column]!r}"
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """NaN marks what is missing, and a pair that is not stored was observed as 0."""
+
+    pairs: Weights
+    diagonal: Floats  # 0 unless it is informative
+
+    @classmethod
+    def of(cls, matrix: Floats) -> "Observations":
+        """From a symmetric array, which is taken as it is."""
+        diagonal = matrix.diagonal().copy()
+        if diagonal.any():
+            np.fill_diagonal(matrix := matrix.copy(), 0.0)
+        return cls(Dense(matrix), diagonal)
+
+    @cached_property
+    def matrix(self) -> Floats:
+        """Everything as one read-only array, made on first use and only up to 10,000 vertices."""
+        check_size(self.pairs.n)
+        matrix = self.pairs.dense.view()
+        if self.diagonal.any():
+            np.fill_diagonal(matrix := matrix.copy(), self.diagonal)
+        matrix.flags.writeable = False
+        return matrix
+
+    @cached_property
+    def tally(self) -> Tally:
+        return _tally(blocks(self.pairs.values), math.comb(self.pairs.n, 2))
+
+    def tally_within(self, groups: Indices) -> Tally:
+        """The same for the pairs whose ends have the same group, which is not negative."""
+        rows, sizes = self.pairs.rows, np.bincount(groups[groups >= 0])
+        own = groups.astype(np.min_scalar_type(-len(sizes) - 2))  # narrow, so as to stay in the cache
+        other = np.where(own < 0, own - 1, own)
+
+        def within(first: int) -> Floats:
+            starts = rows.indptr[first : first + _ROWS + 1]
+            run = slice(starts[0], starts[-1])
+            tails = np.repeat(own[first : first + _ROWS], np.diff(starts))
+            return rows.data[run].compress(tails == other.take(rows.indices[run]))
+
+        return _tally(map(within, range(0, len(groups), _ROWS)), int(sizes @ (sizes - 1)) // 2)
+
+    def outcomes(self, discrete: bool, diagonal: bool) -> Floats:
+        """Every value that was observed: for discrete data once each, and in order."""
+        own = self.diagonal if diagonal else np.zeros(0)
+        if discrete:
+            return np.union1d(self.tally.values, own)
+        values = self.pairs.within()
+        return np.concatenate([values, own, np.zeros(int(len(values) < math.comb(self.pairs.n, 2)))])
+
+    def compact(self) -> "Observations":
+        """Dense or sparse, whichever suits the number of pairs that are not 0."""
+        pairs = self.pairs
+        sparse = is_sparse(pairs.n, 0) and is_sparse(pairs.n, 2 * pairs.edge_count)
+        if sparse == isinstance(pairs, Sparse):
+            return self
+        return Observations(Sparse(pairs.rows) if sparse else Dense(pairs.dense), self.diagonal)
+
+    def mapped(self, function: Callable[[Floats], Floats]) -> Weights:
+        """A function of each stored pair. If the pairs are sparse, it has to keep 0."""
+        values = np.empty(self.pairs.values.shape)
+        for block, given in zip(blocks(values), blocks(self.pairs.values), strict=True):
+            block[:] = function(given)
+        if values.ndim == 2:
+            np.fill_diagonal(values, 0.0)
+        return self.pairs.with_values(values)
+
+    def touched(self, test: Callable[[Floats], Mask], diagonal: bool) -> Mask:
+        """The vertices that have an observation which passes the test."""
+        zero = test(np.zeros(1))[0]
+        unlike_zero = self.mapped(lambda values: (test(values) != zero).astype(float)).degree
+        return (unlike_zero < self.pairs.n - 1 if zero else unlike_zero > 0) | (
+            diagonal & test(self.diagonal)
+        )
+
+    def first(self, test: Callable[[Floats], Mask], diagonal: bool, labels: Labels) -> str:
+        """Say what the first such observation is, for an error."""
+        row = int(np.argmax(self.touched(test, diagonal)))
+        values = self.pairs.band(slice(row, row + 1))[0].copy()
+        values[row] = self.diagonal[row]
+        column = int(np.argmax(test(values) & (diagonal | (np.arange(len(values)) != row))))
+        value = "NaN" if np.isnan(values[column]) else f"{values[column]:g}"
+        return f"{name_pair(row, column, labels)} is {value}"
 
 
-def log_ratio_matrix(pair: Contrast, observed: Floats, diagonal: bool) -> Floats:
-    """L for every entry: 0 for a missing one and an uninformative diagonal, NaN for an impossible one."""
-    ratios = np.empty_like(observed)
-    for rows in row_blocks(len(observed)):
-        ratios[rows] = pair.log_ratio(observed[rows])
-    if not diagonal:
-        np.fill_diagonal(ratios, 0.0)
-    return ratios
+def name_pair(row: int, column: int, labels: Labels) -> str:
+    return f"the observation of {labels[int(row)]!r} and {labels[int(column)]!r}"
 
 
-def solver_weights(pair: Contrast, observed: Floats, ratios: Floats, diagonal: bool, terms: int) -> Floats:
-    """Weights that order sums of `terms` entries as L does, and are integers wherever they can be.
-
-    A rounded L would break true ties. Every set sums the same number of entries, so bL + c serves as well
-    for any b > 0. An infinite L gets a weight beyond the reach of all the finite ones together.
-    """
-    if statistic := pair.statistic(observed):
-        absent = np.isnan(observed)
-        if not absent.any():
-            return statistic.values
-        neutral = _fraction(statistic.neutral) if pair.inside.discrete else None
-        return np.where(absent, float(neutral or statistic.neutral), statistic.values)
-    finite = np.isfinite(ratios)
-    if not diagonal:
-        np.fill_diagonal(finite, False)
-    weights = np.zeros_like(ratios)
-    weights[finite] = kept = whole_levels(ratios[finite]) if pair.inside.discrete else ratios[finite]
-    if not len(kept):
-        return np.isposinf(ratios).astype(float)
-    reach = (kept.max() - kept.min()) * (terms + 1) or 1.0
-    weights[np.isposinf(ratios)] = kept.max() + reach
-    weights[np.isneginf(ratios)] = kept.min() - reach
-    return weights
-
-
-def whole_levels(ratios: Floats) -> Floats:
-    """The values of L as whole numbers of one step above the least, if they have a common step."""
-    levels = np.unique(ratios)
-    if len(levels) < 2 or (span := levels[-1] - levels[0]) <= FRACTION_ROUNDING * np.abs(levels).max():
-        return np.full_like(ratios, np.any(levels > 0))
-    steps = 1
-    for level in levels.tolist():
-        share = _fraction((level - levels[0]) / span)
-        if share is None or (steps := math.lcm(steps, share.denominator)) > _MAX_DENOMINATOR:
-            return ratios
-    return np.rint((ratios - levels[0]) * (steps / span))
-
-
-def _fraction(value: float) -> Fraction | None:
-    nearest = Fraction(value).limit_denominator(_MAX_DENOMINATOR)
-    return nearest if abs(nearest - value) <= FRACTION_ROUNDING else None
+def _tally(parts: Iterable[Floats], pairs: int) -> Tally:
+    """Of so many pairs, from parts that list twice each of those that is not 0."""
+    found = [(np.zeros(1), np.zeros(1, dtype=np.int64))]
+    for part in parts:
+        alike = len(part) and part.min() == part.max()
+        found.append(
+            (part[:1].copy(), np.array([len(part)])) if alike else np.unique(part, return_counts=True)
+        )
+    listed, times = map(np.concatenate, zip(*found, strict=True))
+    values = np.unique(listed) + 0.0
+    counts = np.bincount(np.searchsorted(values, listed), times).astype(np.int64) // 2
+    counts[values == 0] = pairs - counts[values != 0].sum()
+    return Tally(values[counts > 0], counts[counts > 0])

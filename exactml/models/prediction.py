@@ -14,7 +14,7 @@ import numpy as np
 from exactml.base.arrays import Floats
 from exactml.models.contrast import log_sum
 from exactml.models.model import Model
-from exactml.models.observations import whole_levels
+from exactml.models.weighing import whole_levels
 
 MAX_PREDICTED = 10**6  # beyond this, a tail of 1/n drowns in the rounding error of the FFT
 _CELLS, _DISCRETE_CELLS, _CELLS_PER_DEVIATION = 1 << 15, 1 << 18, 512  # the least sizes of the grid

@@ -1,17 +1,19 @@
 """Two communities of equal size."""
 
 import math
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
 from exactml.base.arguments import whole_number
-from exactml.base.arrays import Floats, Labels, Mask
+from exactml.base.arrays import Floats, Indices, Labels, Mask
 from exactml.models.distributions import Distribution
 from exactml.models.model import Model
-from exactml.models.observations import solver_weights
 from exactml.models.parameters import MAX_N
 from exactml.problems import Bisection, Problem
+from exactml.weights import Weights
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,14 @@ class TwoCommunities(Model):
         own, other = self.k - 1, self.n - self.k - 1
         return (own, other), (other, own)
 
-    def inside_pairs(self, members: Mask) -> Mask:
-        return np.equal.outer(members, members)
+    @property
+    def community_sizes(self) -> dict[int, int]:
+        return Counter((self.k, self.n - self.k))
 
-    def _problem(self, observed: Floats, ratios: Floats, labels: Labels) -> Problem:
-        weights = solver_weights(self.contrast, observed, ratios, False, self.k * (self.n - self.k))
-        return Bisection(weights, labels=labels)
+    def groups(self, members: Mask) -> Indices:
+        return members.astype(np.intp)
+
+    def _problem(
+        self, pairs: Weights, vertex: Floats, labels: Labels, required: Callable[[], Mask]
+    ) -> Problem:
+        return Bisection(pairs, self.k, labels=labels)
