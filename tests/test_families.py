@@ -11,9 +11,10 @@ from exactml.models import Model, structure_for
 from exactml.problems import FAMILIES
 
 PACKAGE = Path(exactml.__file__).parent
-KINDS = [*FAMILIES.values(), *map(structure_for, FAMILIES)]
+STRUCTURES = [exactml.HiddenCommunity, exactml.TwoCommunities, exactml.Communities]
+KINDS = [*FAMILIES.values(), *STRUCTURES]
 CLASSES = {kind.__name__ for kind in KINDS}
-NAMES = {*FAMILIES, *(structure_for(family).structure for family in FAMILIES), "sbm", "subgraph"}
+NAMES = {*FAMILIES, *(kind.structure for kind in STRUCTURES), "sbm", "subgraph"}
 
 
 def names_a_kind(node):

@@ -8,7 +8,6 @@ import typer
 from exactml.cli.flags import (
     MODEL,
     OUTPUT,
-    CommunitySize,
     Flags,
     Given,
     ModelName,
@@ -23,6 +22,9 @@ from exactml.errors import InputError
 
 _OUTPUT = "The file to write, .json or .npz; with --count, a folder."
 _SOLVE = "Prove each optimum and store it, so that check has nothing to solve."
+_K = "Size of the hidden community, or of one of two unequal communities."
+CommunitySize = Annotated[int | None, flag(_K, "K", "--k")]
+Parts = Annotated[int | None, flag("For an -sbm model: the number of equal communities.", "R", "--parts")]
 
 
 @with_flags
@@ -31,6 +33,7 @@ def generate(
     n: Vertices,
     output: Annotated[Path, output_flag(_OUTPUT, "PATH")],
     k: CommunitySize = None,
+    parts: Parts = None,
     seed: Annotated[int, flag("The same seed gives the same instance.", "N")] = 0,
     count: Annotated[int | None, flag("Write N files, from --seed on.", "N", panel=OUTPUT)] = None,
     form: Annotated[
@@ -48,10 +51,10 @@ def generate(
     from exactml.experiments.checks.suites import freeze, sample
     from exactml.formats import SAMPLE, Contents, earlier_copy, write
     from exactml.models import named_model
-    from exactml.models.named import file_stem, in_use
+    from exactml.models.named import file_stem, in_use, sized
 
-    built = named_model(model, n, k=k, **parameters)
-    about = f"{model} with n = {n}, k = {built.k}, signal {built.signal:.4g}, {in_use(built)}"
+    built = named_model(model, n, k=k, parts=parts, **parameters)
+    about = f"{sized(model, built)}, signal {built.signal:.4g}, {in_use(built)}"
     if time_limit is not None and not solve:
         raise InputError("--time-limit is for --solve")
     if count is None:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from exactml.cli.flags import MODEL, AsJson, CommunitySize, Flags, Given, ModelName, Vertices, with_flags
+from exactml.cli.flags import MODEL, AsJson, Flags, Given, ModelName, Vertices, with_flags
+from exactml.cli.generate import CommunitySize, Parts
 
 if TYPE_CHECKING:
     from exactml.models import Thresholds
@@ -27,18 +28,20 @@ def thresholds(
     model: ModelName,
     n: Vertices,
     k: CommunitySize = None,
+    parts: Parts = None,
     as_json: AsJson = False,
     *,
     parameters: Annotated[Given, Flags(MODEL)],
 ) -> None:
     """A P or k left out is set at the threshold."""
     from exactml import models
+    from exactml.models.named import sized
 
-    report = models.thresholds(models.named_model(model, n, default_signal=1, k=k, **parameters))
+    report = models.thresholds(models.named_model(model, n, default_signal=1, k=k, parts=parts, **parameters))
     if as_json:
         typer.echo(json.dumps(report.to_dict()))
         return
-    typer.echo(f"{model} with n = {n:,}, k = {report.model.k:,}")
+    typer.echo(sized(model, report.model))
     typer.echo(report.verdict)
     for name, text in _rows(report):
         typer.echo(f"  {name:<21}{text}")
@@ -47,22 +50,25 @@ def thresholds(
 def _rows(report: "Thresholds") -> Iterator[tuple[str, str]]:
     from exactml.models.named import described
 
-    model, critical = report.model, report.critical
+    model = report.model
     yield "P, inside", described(model.inside)
     yield "Q, outside", described(model.outside)
     for field, name in _FIGURES.items():
         if (value := getattr(report, field)) is not None:
             yield name, f"{value:.5g}"
-    if critical is None:
-        yield "critical P", "none: moving P does not reach signal 1"
-    elif critical.outside != model.outside:
-        yield "critical Q", described(critical.outside)
-    else:
-        yield (
-            "critical P",
-            described(critical.inside) + (f"; SNR {critical.snr:.5g}" if critical.snr else ""),
-        )
-    if report.weak_ratio is not None:
+    moved = [("critical", "signal", report.critical)]
+    moved += [("weak critical", "weak ratio", report.weak_critical)] * (report.weak_ratio is not None)
+    for name, ratio, critical in moved:
+        if critical is None:
+            yield f"{name} P", f"none: moving P does not reach {ratio} 1"
+        elif critical.outside != model.outside:
+            yield f"{name} Q", described(critical.outside)
+        else:
+            yield (
+                f"{name} P",
+                described(critical.inside) + (f"; SNR {critical.snr:.5g}" if critical.snr else ""),
+            )
+    if report.exponent_ratio is not None:
         yield "critical k", f"{report.critical_k:,}" if report.critical_k else "none: no k reaches signal 1"
     if report.one_swap is None:
         yield "one-swap prediction", "not computed at this size"

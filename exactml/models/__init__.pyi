@@ -1,3 +1,4 @@
+from .communities import Communities as Communities
 from .distributions import Bernoulli as Bernoulli
 from .distributions import Categorical as Categorical
 from .distributions import Distribution as Distribution

@@ -90,6 +90,10 @@ class GaussianShift(Gaussians):
     def weighted_chernoff(self, first: float, last: float) -> float:
         return self.shift**2 / (2 * (math.sqrt(first) + math.sqrt(last)) ** 2)
 
+    def kesten_stigum(self, parts: int) -> float:
+        """The integral's limit for a small μ, which is the usual statement."""
+        return (self.shift / parts) ** 2
+
     def moved(self, tilt: float) -> tuple[Distribution, Distribution]:
         mean = self.outside.mean + tilt * (self.shift or 1) * self.outside.sd
         return self.inside.changed(mean=mean), self.outside

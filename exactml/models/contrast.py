@@ -153,6 +153,18 @@ class Contrast:
             return math.inf
         return max(0.0, _peak(lambda tilt: -self.psi(tilt) / ((1 - tilt) * first + tilt * last), 0.0, 1.0))
 
+    def exchanged_chernoff(self, first: int, second: int) -> float:
+        """The Chernoff index of `first` draws from P and `second` from Q, against the two exchanged."""
+        if math.isinf(self.psi(0.5)):
+            return math.inf
+        return max(0.0, _peak(lambda tilt: -first * self.psi(tilt) - second * self.psi(1 - tilt), 0.0, 1.0))
+
+    def kesten_stigum(self, parts: int) -> float:
+        """The Kesten-Stigum ratio of r equal communities, over n: ∫ (dP - dQ)² / (r (dP + (r-1) dQ))."""
+        p, q = np.exp(self.table.log_p), np.exp(self.table.log_q)
+        mixed = p + (parts - 1) * q
+        return float(((p - q)[mixed > 0] ** 2 / mixed[mixed > 0]).sum()) / parts
+
     def moved(self, tilt: float) -> tuple[Distribution, Distribution]:
         """The pair at t ≥ 0 along dP_t ∝ exp(tL) dQ. Raises InputError where that path has ended."""
         if self.can_require:
@@ -206,6 +218,9 @@ class Erased(Contrast):
         if abs(seen := self.seen.psi(tilt)) < 1:
             return math.log1p((1 - self.missing) * math.expm1(seen))
         return float(np.logaddexp(math.log(self.missing), math.log1p(-self.missing) + seen))
+
+    def kesten_stigum(self, parts: int) -> float:
+        return (1 - self.missing) * self.seen.kesten_stigum(parts)
 
     def moved(self, tilt: float) -> tuple[Distribution, Distribution]:
         return self.seen.moved(tilt)

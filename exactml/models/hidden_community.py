@@ -12,8 +12,8 @@ from exactml.base.arguments import whole_number
 from exactml.base.arrays import Floats, Indices, Labels, Mask
 from exactml.errors import InputError
 from exactml.models.distributions import Distribution, real_number
-from exactml.models.model import Model
-from exactml.models.parameters import MAX_N
+from exactml.models.model import Margin, Model, Swap
+from exactml.models.parameters import MAX_N, one_size
 from exactml.problems import Problem, Subset
 from exactml.weights import Weights
 
@@ -39,7 +39,7 @@ class HiddenCommunity(Model):
 
     def __post_init__(self) -> None:
         n = whole_number("n", self.n, self.least_n, MAX_N)
-        vars(self).update(n=n, k=whole_number("k", self.k, 2, n - 1))
+        vars(self).update(n=n, k=one_size(self.k, n - 1))
         if not isinstance(self.diagonal, bool):
             raise InputError(f"diagonal must be true or false, got {self.diagonal!r}")
         super().__post_init__()
@@ -71,7 +71,6 @@ class HiddenCommunity(Model):
     def ratios(self) -> dict[str, Any]:
         return {
             "exact_ratio": self.exact_ratio,
-            "weak_ratio": self.weak_ratio,
             "exponent_ratio": self.exponent_ratio,
             "critical_k": self.least_k(1),
             "fast_k": None if self.snr is None else self.n / (8 * math.e * math.log(self.n)),
@@ -90,8 +89,9 @@ class HiddenCommunity(Model):
         )
 
     @property
-    def margin_draws(self) -> tuple[tuple[int, int], tuple[int, int]]:
-        return (self.k - 1 + self.diagonal, 0), (0, self.k - 1 + self.diagonal)
+    def swaps(self) -> list[Swap]:
+        terms = self.k - 1 + self.diagonal
+        return [Swap(Margin(self.k, terms, 0), Margin(self.n - self.k, 0, terms))]
 
     def least_k(self, signal: float) -> int | None:
         """The smallest community whose signal is at least this, with the same P and Q, if there is one."""

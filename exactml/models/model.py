@@ -5,11 +5,12 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import fields, replace
-from typing import Any, ClassVar, Self, cast
+from numbers import Real
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 
-from exactml.base.arguments import whole_number
+from exactml.base.arguments import one_of, whole_number
 from exactml.base.arrays import Floats, Indices, Labels, Mask, largest_size, row_blocks
 from exactml.base.labels import checked_labels
 from exactml.errors import InputError
@@ -19,6 +20,7 @@ from exactml.models.contrast import Contrast, Erased
 from exactml.models.distributions import Distribution, real_number
 from exactml.models.frozen import as_distribution
 from exactml.models.instance import Instance, LikelihoodResult
+from exactml.models.moving import places, tilt_for
 from exactml.models.observations import Observations
 from exactml.models.reading import read_observations
 from exactml.models.subclasses import overrides, rebuilt
@@ -29,6 +31,27 @@ from exactml.weights import Sparse, Weights
 from exactml.weights.numbers import MAX_WEIGHT
 
 _IMPOSSIBLE = "the model cannot have produced this data"
+
+
+class Margin(NamedTuple):
+    """Each of so many vertices has a sum of draws of L under P, less a sum of draws under Q."""
+
+    vertices: int
+    from_p: int
+    from_q: int
+
+
+class Swap(NamedTuple):
+    """Exchanging a vertex of one set with a vertex of another loses the sum of their margins."""
+
+    first: Margin
+    second: Margin
+    times: int = 1  # how many such pairs of sets there are
+
+    @classmethod
+    def between(cls, size: int, other: int, times: int = 1) -> "Swap":
+        """For two communities of these sizes."""
+        return cls(Margin(size, size - 1, other - 1), Margin(other, other - 1, size - 1), times)
 
 
 class Model(ABC):
@@ -62,13 +85,18 @@ class Model(ABC):
 
     @classmethod
     def of(cls, n: int, k: int | None, inside: Distribution, outside: Distribution, **options: Any) -> Self:
-        """The constructor, alike for all structures. Each uses what it has of k, diagonal and missing."""
+        """The constructor, alike for all structures. Each uses what it has of k and the options."""
         given = {"n": n, "k": k, "inside": inside, "outside": outside, **options}
         return cls(**{name: given[name] for name in cls._parameter_names() if name in given})
 
     @classmethod
     def _parameter_names(cls) -> list[str]:
-        return [field.name for field in fields(cast(Any, cls))]
+        return [field.name for field in fields(cast(Any, cls)) if not field.name.startswith("_")]
+
+    @property
+    def _stated(self) -> list[str]:
+        """The parameters that it takes to describe this model."""
+        return self._parameter_names()
 
     @staticmethod
     def usual_density(n: int) -> float:
@@ -77,8 +105,13 @@ class Model(ABC):
 
     @property
     def sizes(self) -> dict[str, int]:
-        """Those of n and k that are its parameters."""
-        return {name: getattr(self, name) for name in ("n", "k") if name in self._parameter_names()}
+        """Those of n, k and parts that it takes to describe it."""
+        return {name: getattr(self, name) for name in ("n", "k", "parts") if name in self._stated}
+
+    @property
+    def shape(self) -> dict[str, int]:
+        """The same as its problem's."""
+        return {"k": self.k}
 
     def sample(self, seed: int | None = None) -> Instance:
         """Plant a set at random and draw the data. Without a seed, a fresh one is chosen and recorded."""
@@ -169,14 +202,18 @@ class Model(ABC):
             return -math.inf
         return float((inside * counts).sum())
 
-    def no_possible_set(self) -> InputError:
-        return InputError(f"{_IMPOSSIBLE}: every choice of {self.k} members has likelihood 0")
+    def no_possible_set(self, constrained: bool = False) -> InputError:
+        choice = f"{self.shape['parts']} parts" if "parts" in self.shape else f"{self.k} members"
+        allowed = " that include and exclude allow" * constrained
+        return InputError(f"{_IMPOSSIBLE}: every choice of {choice}{allowed} has likelihood 0")
 
     def with_likelihood(self, instance: Instance, result: Result) -> LikelihoodResult:
         """Add the log-likelihood ratio to a result for the instance's problem."""
         ratio = self.log_likelihood_ratio(instance, result.members)
         if result.status == "optimal" and ratio == -math.inf:
-            raise self.no_possible_set()
+            problem = instance.problem  # where L can be +inf, the model includes vertices of its own accord
+            given = problem.exclude or (problem.include and not self.contrast.can_require)
+            raise self.no_possible_set(bool(given))
         own = {field.name: getattr(result, field.name) for field in fields(Result)}
         return LikelihoodResult(**own, log_likelihood_ratio=ratio)
 
@@ -184,6 +221,11 @@ class Model(ABC):
     @abstractmethod
     def signal(self) -> float:
         """The ratio whose asymptotic threshold for exact recovery is 1."""
+
+    @property
+    def weak_ratio(self) -> float | None:
+        """The ratio whose asymptotic threshold for weak recovery is 1, if it has one."""
+        return None
 
     @property
     def ratios(self) -> dict[str, Any]:
@@ -196,24 +238,33 @@ class Model(ABC):
         return "Below the threshold: as n grows, exact recovery is impossible."
 
     @property
-    def margin_draws(self) -> tuple[tuple[int, int], tuple[int, int]] | None:
-        """How many draws from P and from Q make a member's margin, and an outsider's; see `one_swap`."""
-        return None
+    def swaps(self) -> list[Swap]:
+        """The ways in which two vertices can change places; see `one_swap`."""
+        return []
 
     def with_signal(self, signal: float) -> Self:
         """Hold Q and move P along dP_t ∝ exp(tL) dQ to this signal. A planted clique moves q instead."""
+        return self._moved_to("signal", signal)
 
+    def with_weak_ratio(self, weak_ratio: float) -> Self:
+        """Move along the same path to this weak ratio."""
+        if self.weak_ratio is None:
+            raise InputError("this model has no weak ratio: it takes equal communities or a hidden one")
+        return self._moved_to("weak_ratio", weak_ratio)
+
+    def _moved_to(self, ratio: str, wanted: float) -> Self:
         def at(tilt: float) -> Any:
             inside, outside = self.contrast.moved(tilt)
             return self.changed(inside=inside, outside=outside)
 
-        signal = real_number("signal", signal, 0)
+        name = ratio.replace("_", " ")
+        wanted = real_number(name, wanted, 0)
         own = overrides(self, "signal", "weak_ratio", "exact_ratio")
-        if isinstance(self.contrast, GaussianShift) and not own:  # the signal is quadratic in t
-            if not (unit_signal := at(1.0).signal):
+        if isinstance(self.contrast, GaussianShift) and not own:  # the ratios are quadratic in t
+            if not (unit := getattr(at(1.0), ratio)):
                 raise InputError("the means are too extreme for a float to hold their difference")
-            return at(math.sqrt(signal / unit_signal))
-        return at(_tilt_for(signal, lambda tilt: at(tilt).signal))
+            return at(math.sqrt(wanted / unit))
+        return at(tilt_for(name, wanted, lambda tilt: getattr(at(tilt), ratio)))
 
     @property
     def snr(self) -> float | None:
@@ -231,9 +282,35 @@ class Model(ABC):
         )
         return self.changed(inside=pair.inside.changed(mean=pair.outside.mean + shift * pair.outside.sd))
 
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names of the numbers, sizes aside, that `with_parameter` can set."""
+        own = [name for name in self._stated if name not in self.sizes]
+        numbers = [name for name in ("signal", "weak_ratio", "snr", *own) if _is_number(getattr(self, name))]
+        return tuple(dict.fromkeys([*numbers, *places(inside=self.inside, outside=self.outside)]))
+
+    def parameter(self, name: str) -> float:
+        one_of("the parameter", name, self.parameters)
+        if hasattr(self, name):
+            return getattr(self, name)
+        field, role = places(inside=self.inside, outside=self.outside)[name]
+        return getattr(getattr(self, role), field)
+
+    def with_parameter(self, name: str, value: float) -> Self:
+        """With one number changed. Gaussians that share their `sd` go on sharing it."""
+        one_of("the parameter", name, self.parameters)
+        if name in self._stated:
+            return self.changed(**{name: value})
+        if move := getattr(self, f"with_{name}", None):
+            return move(value)
+        field, role = places(inside=self.inside, outside=self.outside)[name]
+        shared = name == "sd" and getattr(self.inside, "sd", None) == self.parameter("sd")
+        roles = ("inside", "outside") if shared else (role,)
+        return self.changed(**{each: getattr(self, each).changed(**{field: value}) for each in roles})
+
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values, from which `model_from_dict` rebuilds the model."""
-        values = {name: getattr(self, name) for name in self._parameter_names()}
+        values = {name: getattr(self, name) for name in self._stated}
         values |= {"inside": self.inside.to_dict(), "outside": self.outside.to_dict()}
         return {"structure": self.structure, **values}
 
@@ -314,30 +391,5 @@ def _count_missing(observed: Observations) -> int:
     return int(np.count_nonzero(np.isnan(observed.pairs.values)) + np.isnan(observed.diagonal).sum())
 
 
-def _tilt_for(signal: float, signal_at: Callable[[float], float]) -> float:
-    """Solve signal_at(t) = signal. The function rises from t = 0, and raises InputError past its end."""
-    from scipy.optimize import brentq
-
-    low, reached, step = 0.0, signal_at(0.0), 1.0
-    if reached > signal + 1e-9:
-        raise InputError(f"signal {signal:g} is out of reach: the least for this model is {reached:.4g}")
-    if reached >= signal:
-        return 0.0
-    while 1e-14 * low < step < 1e9:
-        try:
-            ahead = signal_at(low + step)
-        except InputError:
-            ahead = math.inf
-        if not math.isfinite(ahead):
-            step /= 4
-        elif ahead >= signal:
-            tilt = brentq(
-                lambda t: signal_at(t) - signal, low, low + step, xtol=1e-300, rtol=1e-14, disp=False
-            )
-            if math.isclose(found := signal_at(tilt), signal, rel_tol=1e-6, abs_tol=1e-9):
-                return tilt
-            reached = max(reached, found if found < signal else 0.0)  # a jump: a heavy tail ends the path
-            break
-        else:
-            low, reached, step = low + step, max(reached, ahead), 2 * step
-    raise InputError(f"signal {signal:g} is out of reach: the most for this model is {reached:.4g}")
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from exactml.base.arguments import whole_number
 from exactml.errors import InputError
+from exactml.models.communities import Communities
 from exactml.models.distributions import Bernoulli, Categorical, Distribution, Gaussian, Poisson
 from exactml.models.hidden_community import HiddenCommunity
 from exactml.models.model import Model
@@ -79,21 +80,25 @@ _RECIPES = {
 
 
 def named_model(name: str, n: int, *, default_signal: float | None = None, **parameters: Any) -> Model:
-    """The model called `name`, from k and the fields of `Parameters`. None counts as not given.
+    """The model called `name`, from k, parts and the fields of `Parameters`. None counts as not given.
 
-    P is set by `signal`, by `snr` or by its own parameters. A categorical P is always given, and a signal
-    tilts it; for a planted clique a signal sets q. Without k, a signal sets k instead, to the least that
-    reaches it. `default_signal` stands in for a signal where P or k would otherwise be left open.
+    P is set by `signal`, `weak_ratio`, `snr` or its own parameters. A categorical P is always given, and a
+    signal tilts it; for a planted clique a signal sets q. For a hidden community without k, a signal sets k
+    instead, to the least that reaches it. `default_signal` stands in for a signal where P or k would
+    otherwise be left open.
     """
-    distribution, family, layout = parse_name(name)
-    recipe, structure = _RECIPES[distribution], structure_for(family)
+    distribution, family, layout, optional = parse_name(name)
+    recipe = _RECIPES[distribution]
     given = {key: value for key, value in parameters.items() if value is not None and value is not False}
-    axes = ("signal", "snr") if distribution == "gaussian" else ("signal",)
-    allowed = (*axes, *recipe.strength, *recipe.others, *layout)
+    axes = ("signal", "snr", "weak_ratio") if distribution == "gaussian" else ("signal", "weak_ratio")
+    allowed = (*axes, *recipe.strength, *recipe.others, *layout, *optional)
     if unknown := [key for key in given if key not in allowed]:
         raise InputError(f"{name} does not take {_spelt(unknown, ', ')}; it takes {_spelt(allowed, ', ')}")
 
-    k = given.pop("k", None)
+    k, parts = given.pop("k", None), given.pop("parts", None)
+    if k is not None and parts is not None:
+        raise InputError("give only one of k and parts: several communities are of equal size")
+    structure = structure_for(family) if parts is None else Communities
     stated = replace(Parameters(signal=default_signal), **given)
     n = whole_number("n", n, structure.least_n, MAX_N)
     own = {key: given[key] for key in (*recipe.strength, *recipe.others) if key in given}
@@ -104,7 +109,7 @@ def named_model(name: str, n: int, *, default_signal: float | None = None, **par
     open_p = bool(recipe.strength) and not strength
 
     if "k" in layout and k is None:
-        if open_p or stated.signal is None or stated.snr is not None:
+        if open_p or stated.signal is None or set(axis) - {"signal"}:
             raise InputError(f"{name} needs k, the size of the community")
         smallest = HiddenCommunity(n, 2, inside, outside, **shape)
         if (k := smallest.least_k(stated.signal)) is None:
@@ -112,13 +117,13 @@ def named_model(name: str, n: int, *, default_signal: float | None = None, **par
         return smallest.changed(k=k)
     if axis and len(axis + strength) > 1:
         raise InputError(f"give only one of {_spelt((axis + strength)[:2], ' and ')}")
-    model = structure.of(n, k, inside, outside, **shape)
-    if stated.snr is not None:
-        return model.with_snr(stated.snr)
-    if not axis and not open_p:
+    model = structure.of(n, k, inside, outside, parts=parts, **shape)
+    if axis:
+        return model.with_parameter(axis[0], given[axis[0]])
+    if not open_p:
         return model
     if stated.signal is None:
-        raise InputError(f"{name} needs {_spelt((*axes, recipe.strength[0]), ' or ')}")
+        raise InputError(f"{name} needs {_spelt((*axes[:-1], recipe.strength[0]), ' or ')}")
     return model.with_signal(stated.signal)
 
 
@@ -136,6 +141,12 @@ def described(distribution: Distribution) -> str:
     values = distribution.to_dict()
     kind = values.pop("family").capitalize()
     return ", ".join([kind, *(f"{name} {short(value)}" for name, value in values.items())])
+
+
+def sized(name: str, model: Model) -> str:
+    """A named model and its sizes, in words."""
+    sizes = {"n": model.n} | model.shape
+    return f"{name} with {', '.join(f'{key} = {size:,}' for key, size in sizes.items())}"
 
 
 def in_use(model: Model) -> str:

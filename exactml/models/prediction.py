@@ -3,6 +3,7 @@
 Near the threshold the MLE fails almost only through one swap, so this predicts its rate of exact recovery
 at finite n. Each vertex has a margin: a sum of draws of L under P, less a sum of draws under Q. The planted
 set survives when the least margin of one side and the least of the other add up to more than 0.
+With several communities that has to hold for each pair of them, and the pairs are taken as independent too.
 The distribution of a margin is a convolution power, taken by FFT on a grid.
 """
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from exactml.base.arrays import Floats
 from exactml.models.contrast import log_sum
-from exactml.models.model import Model
+from exactml.models.model import Margin, Model, Swap
 from exactml.models.weighing import whole_levels
 
 MAX_PREDICTED = 10**6  # beyond this, a tail of 1/n drowns in the rounding error of the FFT
@@ -38,7 +39,7 @@ class _Draws(NamedTuple):
 
 def one_swap(model: Model) -> OneSwap | None:
     """The prediction, or None above `MAX_PREDICTED` vertices or where it does not apply. It is no bound."""
-    if model.n > MAX_PREDICTED or (draws := model.margin_draws) is None:
+    if model.n > MAX_PREDICTED or not model.swaps:
         return None
     _, log_p, log_q = model.contrast.table
     matters = (np.abs(log_p - log_q) < _DECISIVE) & (np.maximum(log_p, log_q) > -_TAIL - math.log(model.n))
@@ -46,29 +47,37 @@ def one_swap(model: Model) -> OneSwap | None:
         return OneSwap(1.0, 1.0)
     # A swap gains as many terms as it loses, so L may be shifted and scaled.
     levels = whole_levels((log_p - log_q)[matters])
+    # Shifted so, the many zeros of sparse data add up to 0 on any grid.
+    levels = levels - levels[np.argmax(log_q[matters])] * model.inside.discrete
+    draws = _Draws(levels, log_p[matters], 1), _Draws(-levels, log_q[matters], 1)
+    chances = [_survival(swap, draws, model.inside.discrete) ** swap.times for swap in model.swaps]
+    return OneSwap(*np.prod(chances, axis=0).tolist())
 
-    def margin(own: int, other: int) -> list[_Draws]:
-        parts = _Draws(levels, log_p[matters], own), _Draws(-levels, log_q[matters], other)
-        return [part for part in parts if part.times]
 
-    k, rest = model.k, model.n - model.k
-    margins = [margin(*counts) for counts in draws]
-    windows = [(-_reach(parts, -1), _reach(parts, 1)) for parts in margins]
-    width = max(high - low for low, high in windows)
-    cells = max(_DISCRETE_CELLS if model.inside.discrete else _CELLS, _CELLS_PER_DEVIATION * math.isqrt(k))
+def _survival(swap: Swap, draws: tuple[_Draws, _Draws], discrete: bool) -> Floats:
+    """The chances that every swap between two sets is worse, and that none is better."""
+
+    def terms(margin: Margin) -> list[_Draws]:
+        counted = zip(draws, (margin.from_p, margin.from_q), strict=True)
+        return [part._replace(times=times) for part, times in counted if times]
+
+    margins, levels = [terms(swap.first), terms(swap.second)], draws[0].values
+    width = max(_reach(parts, 1) + _reach(parts, -1) for parts in margins)
+    cells = max(
+        _DISCRETE_CELLS if discrete else _CELLS, _CELLS_PER_DEVIATION * math.isqrt(swap.first.vertices)
+    )
     on_lattice = np.array_equal(levels, np.rint(levels)) and width <= cells
     step = 1.0 if on_lattice else width / cells
-    keep_ties = on_lattice or model.inside.discrete
-
+    keep_ties = on_lattice or discrete
     (points, first), (others, second) = (
-        _least(parts, vertices, window, step, keep_ties)
-        for parts, vertices, window in zip(margins, (k, rest), windows, strict=True)
+        _least(parts, margin.vertices, step, keep_ties)
+        for parts, margin in zip(margins, (swap.first, swap.second), strict=True)
     )
     masses = np.diff(first, prepend=0.0)
     strict, with_ties = (1 - masses @ np.interp(-points - gap, others, second, left=0.0) for gap in (0, 1))
     if not keep_ties:  # the ties are the grid's own
         strict = with_ties = (strict + with_ties) / 2
-    return OneSwap(*np.clip([strict, with_ties], 0, 1).tolist())
+    return np.clip([strict, with_ties], 0, 1)
 
 
 def _reach(parts: list[_Draws], sign: int) -> float:
@@ -85,14 +94,15 @@ def _reach(parts: list[_Draws], sign: int) -> float:
     return min(map(bound, np.geomspace(1e-4, 1e3, 30) / spread))
 
 
-def _least(
-    parts: list[_Draws], vertices: int, window: tuple[float, float], step: float, keep_ties: bool
-) -> tuple[Floats, Floats]:
+def _least(parts: list[_Draws], vertices: int, step: float, keep_ties: bool) -> tuple[Floats, Floats]:
     """Grid points, in steps, and the distribution function there of the least of independent margins."""
+    if keep_ties:  # rounding keeps equal sums equal, and moves the window
+        parts = [part._replace(values=np.rint(part.values / step) * step) for part in parts]
+    window = -_reach(parts, -1), _reach(parts, 1)
     size = 1 << math.ceil(math.log2((window[1] - window[0]) / step + 4))
     spectrum = np.ones(size // 2 + 1, dtype=complex)
     for values, log_masses, count in parts:
-        # Rounding keeps equal sums equal. Sharing between two neighbours keeps the mean instead.
+        # Otherwise each value is shared between two neighbours, which keeps the mean.
         below = np.rint(values / step) if keep_ties else np.floor(values / step)
         share = 0.0 if keep_ties else values / step - below
         cells = np.concatenate([below, below + 1]).astype(np.int64) % size

@@ -1,6 +1,7 @@
 """Where a model stands against the limits of recovery."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +27,7 @@ class Thresholds:
     chernoff: float
     renyi: float
     critical: Model | None  # the model moved to signal 1
+    weak_critical: Model | None = None  # and to weak ratio 1
     critical_k: int | None = None  # the smallest community with a signal of 1 or more, for this P and Q
     fast_k: float | None = None  # n / (8e log n): for Gaussians, a fast method reaches the limit from here
     one_swap: OneSwap | None
@@ -37,10 +39,6 @@ class Thresholds:
 
 def thresholds(model: Model) -> Thresholds:
     """The model's ratios and divergences, its critical parameters, and a prediction for its own n."""
-    try:
-        critical = model.with_signal(1)
-    except InputError:
-        critical = None
     return Thresholds(
         model=model,
         verdict=_verdict(model),
@@ -50,10 +48,19 @@ def thresholds(model: Model) -> Thresholds:
         reverse_kl=model.contrast.reverse_kl,
         chernoff=model.contrast.chernoff,
         renyi=model.contrast.renyi,
-        critical=critical,
+        weak_ratio=model.weak_ratio,
+        critical=_at_one(model.with_signal),
+        weak_critical=_at_one(model.with_weak_ratio),
         one_swap=one_swap(model),
         **model.ratios,
     )
+
+
+def _at_one(move: Callable[[float], Model]) -> Model | None:
+    try:
+        return move(1)
+    except InputError:
+        return None
 
 
 def _verdict(model: Model) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from exactml.errors import InputError
+from exactml.models.communities import Communities
 from exactml.models.contrast import Tilted
 from exactml.models.distributions import Bernoulli, Categorical, Distribution, Gaussian, Poisson
 from exactml.models.frozen import Frozen, frozen_by_name
@@ -14,7 +15,9 @@ from exactml.models.two_communities import TwoCommunities
 
 Built = TypeVar("Built")
 
-_STRUCTURES: dict[str, type[Model]] = {kind.structure: kind for kind in (HiddenCommunity, TwoCommunities)}
+_STRUCTURES: dict[str, type[Model]] = {
+    kind.structure: kind for kind in (HiddenCommunity, TwoCommunities, Communities)
+}
 _DISTRIBUTIONS: dict[str, Callable[..., Distribution]] = {
     **{kind.family: kind for kind in (Gaussian, Bernoulli, Poisson, Categorical, Tilted)},
     Frozen.family: frozen_by_name,
@@ -29,13 +32,10 @@ def structure_for(family: str) -> type[Model]:
     raise InputError(f"models do not apply to a {family}")
 
 
-def reposed(model: Model, family: str, k: int | None) -> Model:
-    """The same P and Q on the same vertices, for another family or k."""
-    options = {"diagonal": model.diagonal, "missing": model.missing}
-    other = structure_for(family).of(model.n, k, model.inside, model.outside, **options)
-    if k not in (None, other.k):
-        raise InputError("the file's model has no unequal sides; `model=none` takes its data as weights")
-    return other
+def reposed(model: Model, family: str, k: Any = None, parts: int | None = None) -> Model:
+    """The same P and Q on the same vertices, for another family or shape."""
+    options = {"parts": parts, "diagonal": model.diagonal, "missing": model.missing}
+    return structure_for(family).of(model.n, k, model.inside, model.outside, **options)
 
 
 def model_from_dict(values: Any) -> Model:

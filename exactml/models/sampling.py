@@ -118,7 +118,8 @@ def _triangle(lengths: Integers, draw: Draw, column: Callable[[Indices, Integers
     from scipy.sparse import csr_array
 
     n, starts = len(lengths), np.append(0, np.cumsum(lengths))
-    counts, columns, values = np.zeros(n + 1, np.int32), [np.zeros(0, np.int32)], [np.zeros(0, np.int8)]
+    counts, columns = np.zeros(n + 1, np.int32), [np.zeros(0, np.int32)]
+    values: list[Any] = [np.zeros(0, np.int8)]
     for places, drawn in draw(int(starts[-1])):
         if not len(places):
             continue
@@ -179,7 +180,7 @@ def _skipping(law: Distribution, gaps: np.random.PCG64, choices: np.random.PCG64
 
 def _unit(bits: np.random.PCG64, count: int) -> Floats:
     """Uniform on the multiples of 2⁻⁵³ in (0, 1]."""
-    return ((bits.random_raw(count) >> 11).view(np.int64) + 1) * 2.0**-53
+    return ((bits.random_raw(count) >> 11).view(np.int64).astype(np.float64) + 1) / 2**53
 
 
 def zeros_before(uniform: Floats, chance: float, most: int) -> Integers:

@@ -60,7 +60,7 @@ def test_a_models_own_parameters(arguments, model, tmp_path):
         ("ring --n 30", "unknown model 'ring'"),
         ("gaussian-sbm --n 30", "needs signal or snr or mean-in"),
         ("gaussian-sbm --n 30 --signal 1 --snr 1", "give only one of signal and snr"),
-        ("gaussian-sbm --n 30 --signal 1 --k 4", "does not take k"),
+        ("gaussian-sbm --n 30 --signal 1 --k 4 --parts 3", "only one of k and parts"),
         ("gaussian-sbm --n 30 --signal nan", "signal must be between"),
         ("gaussian-sbm --n 20000 --signal 1", "more than the limit of 10,000"),
         ("gaussian-subgraph --n 30 --signal 1", "needs k"),
