@@ -8,6 +8,7 @@ different ways, and neither answer may beat the other's bound. Exits with status
 
 import sys
 from collections import Counter
+from functools import partial
 
 import numpy as np
 
@@ -21,6 +22,7 @@ SPARSE_WAYS = [("bnb", name) for name in TACTICS if name not in DENSE_TACTICS]
 LARGE_WAYS = [("auto", "everything"), ("bnb", "relaxations"), ("bnb", "products"), ("bnb", "cuts")]
 LARGE_SHARE = 0.25
 GRAPH_SHARE = 0.35
+RANGE_SHARE = 0.4
 TIME_LIMIT = 1
 
 
@@ -36,10 +38,12 @@ def trial(seed: list[int], tally: Counter) -> list[str]:
     small = rng.random() >= LARGE_SHARE
     graph = rng.random() < GRAPH_SHARE
     kind = str(rng.choice(list(GRAPH_KINDS if graph else ALL_KINDS if small else KINDS)))
-    make = random_graph_problem if graph else random_problem
+    ranged = rng.random() < RANGE_SHARE
+    make = partial(random_graph_problem if graph else random_problem, ranged=ranged)
+    tally["ranges of sizes"] += ranged
     tally["sparse graphs"] += graph
     if small:
-        oracle = Oracle(make(kind, int(rng.integers(4 if graph else 2, 13)), rng), kind)
+        oracle = Oracle(make(kind, int(rng.integers(4 if graph else 2, 13 - 2 * ranged)), rng), kind)
         ways = [*SPARSE_WAYS, ("cpsat", "relaxations")] if graph else SMALL_WAYS
         way = ways[rng.integers(len(ways))]
         tally[f"oracle, {way[0]}"] += 1

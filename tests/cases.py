@@ -78,19 +78,24 @@ EXTREME = {
 ALL_KINDS = KINDS | EXTREME
 
 
-def random_problem(kind, n, rng, density=1):
-    """A subset or a bisection, at times with vertex weights, uneven sides or known vertices."""
+def random_problem(kind, n, rng, density=1, ranged=False):
+    """A subset or a bisection, at times with vertex weights, uneven sides or known vertices.
+
+    If `ranged`, it has a range of sizes, and may be a maximum cut.
+    """
     values = ALL_KINDS[kind](rng, n * n + n)
     if density < 1:
         values[: n * n] *= rng.random(n * n) < density
-    return _posed(values, n, rng)
+    return _posed(values, n, rng, ranged)
 
 
-def _posed(values, n, rng):
+def _posed(values, n, rng, ranged):
     weights = np.triu(values[: n * n].reshape(n, n), 1)
     weights += weights.T
     bisection = rng.random() < 0.45
     k = n // 2 if bisection and rng.random() < 0.7 else int(rng.integers(n // 5, n - n // 5 + 1))
+    if ranged:
+        return _with_range(weights, values[n * n :], rng)
     known = {}
     if rng.random() < 0.2 and 0 < k < n:
         first, second = rng.permutation(n)[:2].tolist()
@@ -98,6 +103,21 @@ def _posed(values, n, rng):
     if bisection:
         return exactml.Bisection(weights, k, **known)
     return exactml.Subset(weights, k, vertex_weights=values[n * n :] if rng.random() < 0.4 else None, **known)
+
+
+def _with_range(weights, own, rng):
+    n = len(own)
+    low, high = sorted(rng.permutation(n + 1)[:2].tolist())
+    edge = int(rng.integers((n + 1) // 2))
+    k = [(low, high), (low, high), (0, n), (0, high), (low, n), (edge, n - edge)][rng.integers(6)]
+    known = {}
+    if rng.random() < 0.2:
+        first, second = rng.permutation(n)[:2].tolist()
+        known = {"include": [first], "exclude": [second][: rng.integers(2)]}
+    if rng.random() < 0.5:
+        return (exactml.Bisection, exactml.MaxCut)[rng.integers(2)](weights, k, **known)
+    price = np.full(n, -weights[rng.integers(n)].max())  # the same for all, so that no size need be the best
+    return exactml.Subset(weights, k, vertex_weights=(None, own, -own, price)[rng.integers(4)], **known)
 
 
 # The weights of a graph's edges.
@@ -129,11 +149,11 @@ def shuffled(graph, seed=0):
     return nx.to_scipy_sparse_array(graph)[order][:, order]
 
 
-def random_graph_problem(kind, n, rng):
+def random_graph_problem(kind, n, rng, ranged=False):
     """The same on a sparse graph of some structure, with n of at least 4."""
     seed = int(rng.integers(1 << 30))
     links = shuffled(_SHAPES[rng.integers(len(_SHAPES))](n, seed), seed).toarray()
-    return _posed(GRAPH_KINDS[kind](rng, n * n + n) * np.append(links, rng.random(n) < 0.3), n, rng)
+    return _posed(GRAPH_KINDS[kind](rng, n * n + n) * np.append(links, rng.random(n) < 0.3), n, rng, ranged)
 
 
 def as_sparse(problem):
@@ -144,7 +164,7 @@ def as_sparse(problem):
 
 
 class Oracle:
-    """Every feasible set's merit, in exact arithmetic. Merit is the objective, or minus it for a cut."""
+    """Every feasible set's merit, in exact arithmetic. Merit is the objective, or minus it if minimised."""
 
     def __init__(self, problem, kind):
         self.problem = problem
@@ -164,13 +184,15 @@ class Oracle:
         if kind not in ON_GRID and (kind not in GRAPH_KINDS or kind == "real lengths"):
             pairs, vertices = problem.weights[np.triu_indices(n, 1)], problem.vertex_weights
             centred = np.abs(np.concatenate([pairs - np.median(pairs), vertices - np.median(vertices)]))
+            if not centred.any() and not problem.fixed_terms:
+                centred = np.abs(np.concatenate([pairs, vertices]))
             self.tolerance = Fraction(2e-9 * np.median(centred[centred > 0])) if centred.any() else 0
 
     def merit(self, members):
         members = list(members)
         if isinstance(self.problem, exactml.Bisection):
             others = [vertex for vertex in range(self.problem.n) if vertex not in members]
-            return Fraction(-self._table[np.ix_(members, others)].sum(), self._scale)
+            return Fraction(self.problem.sense * self._table[np.ix_(members, others)].sum(), self._scale)
         inside = self._table[np.ix_(members, members)]
         return Fraction(inside.sum() + inside.trace(), 2 * self._scale)
 
@@ -196,11 +218,14 @@ class Oracle:
 
     def feasible(self):
         problem = self.problem
-        sets = filter(self._is_feasible, combinations(range(problem.n), problem.k))
+        every = (members for size in problem.sizes for members in combinations(range(problem.n), size))
+        sets = filter(self._is_feasible, every)
         return [members for members in sets if not problem.mirrored or 0 in members]
 
     def _is_feasible(self, members):
         problem, chosen = self.problem, set(members)
         return (
-            len(chosen) == problem.k and chosen >= set(problem.include) and not chosen & set(problem.exclude)
+            len(chosen) in problem.sizes
+            and chosen >= set(problem.include)
+            and not chosen & set(problem.exclude)
         )

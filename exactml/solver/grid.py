@@ -1,7 +1,8 @@
 """Weights as small integers: exactly where they lie on a grid, else with a known error.
 
-An objective has a fixed number of pair terms and of vertex terms, so each kind may be shifted by its own
-offset, and both may be divided by one step, without changing which solutions are best.
+Dividing all weights by one step does not change which solutions are best. Nor does shifting the pairs' by one
+offset and the vertices' by another, provided that every objective has the same number of terms of each kind.
+With a range of sizes it has not, and the offsets are 0.
 """
 
 import math
@@ -38,8 +39,11 @@ def on_grid(problem: Problem) -> Grid:
         problem.terms,
         problem.resolution,
     )
-    pairs, vertex = pairs.with_values(resolution.counted(pairs.values)).centred(), resolution.counted(vertex)
-    vertex = vertex - middle(vertex)
+    pairs, vertex = pairs.with_values(resolution.counted(pairs.values)), resolution.counted(vertex)
+    if problem.fixed_terms:
+        pairs, vertex = pairs.centred(), vertex - middle(vertex)
+    else:
+        pairs, vertex = pairs.with_values(pairs.values.copy()), vertex.copy()
     total = float(sum(np.abs(block).sum() for block in blocks(pairs.values)) / 2 + np.abs(vertex).sum())
     divisor = _divisor(pairs, vertex, total) if resolution.on_grid else 0
     if divisor and total <= _MAX_TOTAL * divisor:
@@ -79,7 +83,7 @@ def _round_up(problem: Problem, pairs: Weights, vertex: Floats, step: float) -> 
         pairs.with_values(rounded[0] - pairs.values / step),
         rounded[1] - vertex / step,
     )
-    added = Selection.whole(*problem.reduced(added_pairs, added_vertex), problem.k)
+    added = Selection.whole(*problem.reduced(added_pairs, added_vertex), problem.sizes)
     vertex_error = _SUMMING * (np.abs(added_pairs.degree) + np.abs(added_vertex))
     error = min(2.0 * problem.terms, float(vertex_error.sum()))
     excess = added.value if step * vertex_error.sum() <= _MAX_TOTAL else None  # or its sums might round

@@ -33,7 +33,7 @@ def integer_program(problem: Problem) -> IntegerProgram:
             program.model.add(member == int(known > 0))
     if problem.integral and scaled.step is not None:
         # CP-SAT minimises a sum, and reports scaling_factor × (sum + offset).
-        sample = np.arange(problem.n) < problem.k
+        sample = np.arange(problem.n) < problem.sizes[0]
         objective = program.model.proto.objective
         objective.scaling_factor = -problem.sense * scaled.step / program.scale
         objective.offset = problem.score(sample) / objective.scaling_factor

@@ -38,7 +38,7 @@ class Run:
         if start is not None:
             self.best.offer(selection, start[selection.free])
         self.start = next(iter(self.best.found), None)
-        self.best.offer(selection, np.arange(selection.m) < selection.k)
+        self.best.offer(selection, np.arange(selection.m) < selection.low)
         self._arbitrary = None if self.start else self.best.found[0]
 
     def ignore_below(self, objective: float) -> None:

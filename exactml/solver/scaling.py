@@ -22,7 +22,7 @@ class Scaled:
         self.problem = problem
         grid = on_grid(problem)
         self.precision = grid.precision
-        self.whole = Selection.whole(*problem.reduced(grid.pairs, grid.vertex), problem.k)
+        self.whole = Selection.whole(*problem.reduced(grid.pairs, grid.vertex), problem.sizes)
         self._faithful_gap = problem.resolution.outliers.faithful_gap
 
     @property

@@ -28,6 +28,8 @@ class Tactics:
     cores: bool = True
     flow: bool = True
     contraction: bool = True
+    monotone: bool = True
+    splitting: bool | None = None  # of a range of sizes: always, never, or by default where it seems to pay
     spectral: bool = True
     spectral_from: int = 600  # vertices: with fewer, the dense searches are as quick, and take no chance
     pricing: bool = True  # of a partition's vertices

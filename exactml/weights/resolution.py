@@ -47,9 +47,10 @@ class Resolution(NamedTuple):
 def resolve(
     pairs: Weights, vertex: Floats, terms: int, *, integral: bool, fixed_terms: bool = True
 ) -> Resolution:
-    """For an objective that adds up `terms` weights, as many of either kind in every solution.
+    """For an objective that adds up at most `terms` weights.
 
-    Which solutions tie must not depend on whether the weights are held dense or sparse.
+    With `fixed_terms`, every solution has as many of either kind, so only their differences count. Which
+    solutions tie must not depend on whether the weights are held dense or sparse.
     """
     outliers = NO_OUTLIERS
     largest = largest_size(pairs.values, vertex)
@@ -61,11 +62,11 @@ def resolve(
         return Resolution(outliers)
     if not integral and (scale := _decimal_scale(pairs, vertex, largest)):
         return Resolution(outliers, scale=scale)
-    if levels := _two_levels(pairs, vertex):
+    if levels := (_two_levels if fixed_terms else _one_level)(pairs, vertex):
         return Resolution(outliers, levels=levels)
     if integral:
         return Resolution(outliers)
-    spread, typical = _spread(pairs, vertex)
+    spread, typical = (_spread if fixed_terms else _unshifted_spread)(pairs, vertex)
     # The tenth taken off leaves room for rounding in the gap. A difference past the faithful gap might be
     # one of shrunken outliers, which is far more than it seems.
     tolerance = min(0.9 * TOLERANCE * typical, outliers.faithful_gap / 2)
@@ -97,6 +98,23 @@ def _two_levels(pairs: Weights, vertex: Floats) -> tuple[float, float] | None:
     return (values[0], values[1]) if len(values) == 2 else None
 
 
+def _one_level(pairs: Weights, vertex: Floats) -> tuple[float, float] | None:
+    """0 and the only other weight, of pairs and vertices alike."""
+    if len(np.unique(pairs.sample())) > 2:
+        return None
+    values = np.unique(np.concatenate([pairs.within(), vertex, [0.0]])).tolist()
+    return (values[0], values[1]) if len(values) == 2 else None
+
+
+def _unshifted_spread(pairs: Weights, vertex: Floats) -> tuple[Floats, float]:
+    """A sample of the non-zero weights, and a typical weight that suits two sizes as well as one."""
+    weights = np.concatenate([pairs.within(), vertex])
+    weights = weights[weights != 0]
+    typical = min(-middle(-np.abs(weights)), _spread(pairs, vertex)[1])
+    # Sparse weights may have few that are the vertices', and those are often another number altogether.
+    return np.append(weights[:: 1 + len(weights) // _SPREAD], thinned(vertex)), typical
+
+
 def _spread(pairs: Weights, vertex: Floats) -> tuple[Floats, float]:
     """A sample of the non-zero distances from the median, and the typical weight."""
     every, own = pairs.within(), vertex - middle(vertex)
@@ -107,7 +125,7 @@ def _spread(pairs: Weights, vertex: Floats) -> tuple[Floats, float]:
         median = middle(every)
     others = every[every != median]
     spread = np.concatenate([others - median, own[own != 0]])
-    typical = -middle(-np.abs(spread))  # of two middle values, the less
+    typical = -middle(-np.abs(spread)) if len(spread) else math.inf  # of two middle values, the less
     # Where many weights are one large penalty, the typical weight is that of the rest before centring.
     if 4 * len(others) < 3 * count and len(rest := others[others != 0]):
         typical = min(typical, middle(np.abs(rest)))

@@ -1,7 +1,6 @@
 """Ways to make a search rely on one of its means alone, and a small world in which to check it."""
 
 from dataclasses import fields, replace
-from itertools import combinations
 
 import numpy as np
 
@@ -11,22 +10,24 @@ from exactml.solver.core.state import SearchState
 from exactml.solver.settings import Settings, Tactics
 from exactml.weights import Dense
 
-NOTHING = Tactics(**{field.name: False for field in fields(Tactics) if field.type is bool})
+NOTHING = Tactics(**{field.name: False for field in fields(Tactics) if field.type is bool}, splitting=False)
 TACTICS = {
     "everything": Tactics(),
     "branching": NOTHING,
-    "doll": replace(NOTHING, doll=True),
-    "peeling": replace(NOTHING, peeling=True),
+    "doll": replace(NOTHING, doll=True, splitting=True),
+    "peeling": replace(NOTHING, peeling=True, splitting=True),
     "greedy": replace(NOTHING, greedy=True, fixing=True),
     "fixing": replace(NOTHING, fixing=True),
     "sphere": replace(NOTHING, sphere=True),
     "cuts": replace(NOTHING, cuts=True, fixing=True),
     "products": replace(NOTHING, products=True, cuts=True, fixing=True),
+    "splitting": replace(NOTHING, splitting=True, fixing=True),
     "relaxations": Tactics(doll=False, peeling=False),
     "flow": replace(NOTHING, sparse_only=True),
     "contraction": replace(NOTHING, sparse_only=True, contraction=True, group_edges=1),
     "cores": replace(NOTHING, sparse_only=True, cores=True),
     "sparse": Tactics(sparse_only=True, group_edges=1),
+    "sparse splitting": Tactics(sparse_only=True, monotone=False, splitting=True),
 }
 DENSE_TACTICS = [name for name, tactics in TACTICS.items() if not tactics.sparse_only]
 
@@ -40,15 +41,16 @@ def random_selection(rng, m, k):
 
 def enumerated(selection):
     """Every solution as a row of Booleans, and its value."""
-    sets = np.array(list(combinations(range(selection.m), selection.k)), dtype=int)
-    chosen = np.zeros((len(sets), selection.m), dtype=bool)
-    np.put_along_axis(chosen, sets, True, axis=1)
+    chosen = np.arange(1 << selection.m)[:, None] >> np.arange(selection.m) & 1 > 0
+    chosen = chosen[np.isin(chosen.sum(axis=1), selection.sizes)]
     values = chosen @ selection.vertex + ((chosen @ selection.pair) * chosen).sum(axis=1) / 2
     return chosen, selection.base + values
 
 
 class Collector(Solutions):
     """Holds the target still and notes every offer, so that a search has to list all that reach it."""
+
+    wants_one_value = False
 
     def __init__(self, n, target):
         super().__init__(Precision(np.zeros(n), 0.0, 0.0), None)
@@ -59,7 +61,7 @@ class Collector(Solutions):
         return self._target
 
     def offer(self, selection, chosen, value=None):
-        assert chosen.sum() == selection.k
+        assert chosen.sum() in selection.sizes
         self.offers.add(selection.lift(chosen).tobytes())
         return False
 
@@ -71,9 +73,12 @@ def collecting(n, target, **settings):
     return SearchState(Collector(n, target), Settings(local_search=False, **settings))
 
 
-def world(seed, m=14, least_k=2):
+def world(seed, m=14, least_k=2, ranged=False):
     """A selection, its solutions, their values, and a target that one of the best few just reaches."""
     rng = np.random.default_rng(seed)
     selection = random_selection(rng, m, int(rng.integers(least_k, m - least_k + 1)))
+    if ranged:
+        low, high = (int(np.clip(selection.k + way * rng.choice([1, 2, m]), 0, m)) for way in (-1, 1))
+        selection = replace(selection, sizes=range(low, high + 1))
     chosen, values = enumerated(selection)
     return rng, selection, chosen, values, np.sort(values)[-rng.choice([1, 1, 2, 10])]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from exactml.solver.core.claims import Bounded, Branched, Exhausted, Fixed
+from exactml.solver.core.claims import Bounded, Branched, Exhausted, Fixed, Split
 from exactml.solver.core.schedule import finish
 from exactml.solver.search import choice
 from tests.solver.means import TACTICS, collecting, enumerated, world
@@ -24,7 +24,7 @@ def ruled_out(claim, target, offers):
         case Exhausted():
             assert set(keys[values >= claim.target]) <= offers
             return keys
-        case Branched():
+        case Branched() | Split():
             return []
 
 
@@ -41,10 +41,11 @@ def ruled_out(claim, target, offers):
         ("bnb", "products", {"ellipsoid"}),
     ],
 )
-def test_claims_are_true_and_complete(engine, tactics, rules):
+@pytest.mark.parametrize("ranged", [False, True])
+def test_claims_are_true_and_complete(engine, tactics, rules, ranged):
     used = set()
     for seed in range(8):
-        _, selection, chosen, _, target = world(seed, m=10)
+        _, selection, chosen, _, target = world(seed, m=10, ranged=ranged)
         claims = []
         state = collecting(
             10, target, engine=engine, tactics=TACTICS[tactics], on_claim=claims.append, threads=1
@@ -52,5 +53,5 @@ def test_claims_are_true_and_complete(engine, tactics, rules):
         finish(choice.search(selection, state))
         covered = {key for claim in claims for key in ruled_out(claim, target, state.best.offers)}
         assert covered == {row.tobytes() for row in chosen}
-        used |= {claim.reason.rule for claim in claims if not isinstance(claim, Branched)}
+        used |= {claim.reason.rule for claim in claims if not isinstance(claim, Branched | Split)}
     assert used >= rules

@@ -19,6 +19,7 @@ Rule = Literal[
     "flow",
     "greedy",
     "mirror",
+    "monotone",
     "peeling",
     "spectral",
     "sphere",
@@ -78,4 +79,19 @@ class Branched(NamedTuple):
     part: Part | None = None
 
 
-Claim = Bounded | Fixed | Exhausted | Covered | Branched
+class Split(NamedTuple):
+    """The search goes on with the sizes below this one, and with the rest."""
+
+    selection: Selection
+    size: int
+
+
+class Narrowed(NamedTuple):
+    """For each solution, one of this size has a value at least as high."""
+
+    selection: Selection
+    reason: Reason
+    size: int
+
+
+Claim = Bounded | Fixed | Exhausted | Covered | Branched | Split | Narrowed

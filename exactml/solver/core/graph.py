@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactml.base.arrays import Floats, Mask
-from exactml.solver.core.selection import Fixings, Selection
+from exactml.solver.core.selection import Fixings, Selection, sizes_left
 from exactml.weights import Sparse
 
 Vertices = NDArray[np.uint32]  # unsigned, so that kernels need not allow for negative indices
@@ -37,6 +37,11 @@ class Part(NamedTuple):
     @classmethod
     def whole(cls, graph: Graph) -> "Part":
         return cls(np.zeros(len(graph.starts) - 1, np.int8), np.zeros(len(graph.heads), np.int16))
+
+    def sizes(self, selection: Selection) -> range:
+        """How many of its free vertices a solution may choose."""
+        chosen, free = np.count_nonzero(self.fixings > 0), np.count_nonzero(self.fixings == 0)
+        return sizes_left(selection.sizes, int(chosen), int(free))
 
 
 def rows_of(selection: Selection) -> Any:
@@ -83,12 +88,13 @@ class Padded(Selection):
     @classmethod
     def of(cls, selection: Selection) -> Selection:
         """The selection itself, unless it is such a cut."""
-        if 2 * selection.k + 1 != selection.m or (2 * selection.vertex + selection.degree).any():
+        odd = not selection.ranged and 2 * selection.k + 1 == selection.m
+        if not odd or (2 * selection.vertex + selection.degree).any():
             return selection
         rows, m = rows_of(selection), selection.m + 1
         rows = type(rows)((rows.data, rows.indices, np.append(rows.indptr, rows.indptr[-1])), shape=(m, m))
         vertex, free = np.append(selection.vertex, 0.0), np.append(selection.free, selection.free[0])
-        return cls(Sparse(rows), vertex, m // 2, selection.base, free, selection.anchor)
+        return cls(Sparse(rows), vertex, range(m // 2, m // 2 + 1), selection.base, free, selection.anchor)
 
     def lift(self, chosen: Mask) -> Mask:
         solution = self.anchor.copy()

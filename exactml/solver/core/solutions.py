@@ -71,6 +71,15 @@ class Solutions:
         """Whether the challenged solution has been beaten."""
         return self.challenged is not None and self.compare(self.found[0], self.challenged) > 0
 
+    @property
+    def wants_one_value(self) -> bool:
+        """Whether the target is above every value offered, so that any solution will do for a worse one."""
+        return self.count == 1 and self._values_suffice and not self.challenged
+
+    def has_mirror_images(self, selection: Selection) -> bool:
+        """Whether the complement of each of a selection's solutions is one too, and the same."""
+        return self.mirrored and selection.low + selection.high == selection.m == len(selection.anchor)
+
     def target(self, selection: Selection) -> float:
         """The least value at which a solution of `selection` matters."""
         return max(self.floor, self._improving(selection))
@@ -108,7 +117,7 @@ class Solutions:
 
         Its `value` may be given only by code that must be sound.
         """
-        if np.count_nonzero(chosen) != selection.k:
+        if int(np.count_nonzero(chosen)) not in selection.sizes:
             raise RuntimeError("a search offered a set of the wrong size")
         solution = selection.lift(chosen)
         candidate = Found(

@@ -1,6 +1,7 @@
 """What the searches of one run share."""
 
 import math
+from copy import copy
 
 import numpy as np
 
@@ -22,6 +23,20 @@ class SearchState:
         self.nodes = 0
         self.randomised = False  # whether anything has been ruled out by the spectral test
         self.engine = "presolve"  # the one at work
+
+    def apart(self, bound: float, threads: int) -> "SearchState":
+        """A state for a search of only some of the solutions, whose bound says nothing of the others."""
+        own = copy(self)
+        own.bound, own.threads, own.nodes = bound, threads, 0
+        return own
+
+    def absorb(self, own: "SearchState") -> None:
+        """Take over what else such a state has to report."""
+        nodes = own.nodes
+        own.nodes -= nodes
+        self.nodes += nodes
+        self.engine = own.engine
+        self.randomised |= own.randomised
 
     def prove(self, bound: float) -> None:
         """Record that no solution which still matters has a value above `bound`."""

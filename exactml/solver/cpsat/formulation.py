@@ -31,9 +31,10 @@ def formulate(selection: Selection) -> Steps[Formulation]:
     As x_i x_j = (x_i + x_j - cut_ij) / 2, either will do. The one that leaves less weight on the vertices
     is taken, which for a bisection is none.
     """
-    m, k, pair = selection.m, selection.k, selection.pair
+    m, low, high, pair = selection.m, selection.low, selection.high, selection.pair
     pairs = int(np.count_nonzero(pair)) // 2
     dense = _DENSE * m * (m - 1) / 2 <= pairs and m * (m - 1) / 2 <= MAX_PAIRS
+    dense &= selection.lopsided or not selection.ranged  # or else the sizes say little about the products
     if pairs > MAX_PAIRS:
         raise InputError(
             f"the integer program would have {pairs:,} pairs, more than its limit of {MAX_PAIRS:,}"
@@ -44,7 +45,7 @@ def formulate(selection: Selection) -> Steps[Formulation]:
     program = Formulation(2 if cuts else 1)
     model, x = program.model, program.members
     x.extend(model.new_bool_var(f"x{vertex}") for vertex in selection.free.tolist())
-    model.add(LinearExpr.sum(x) == k)
+    model.add_linear_constraint(LinearExpr.sum(x), low, high)
     terms = list(x)
     weights = (beside_cuts if cuts else selection.vertex).astype(np.int64).tolist()
     incident: list[list[IntVar]] = [[] for _ in x]
@@ -63,7 +64,12 @@ def formulate(selection: Selection) -> Steps[Formulation]:
             incident[j].append(y)
         yield _WORK_PER_PAIR * (1 + len(partners))
     for i in range(m) if dense else ():
-        model.add(LinearExpr.sum(incident[i]) == (k - 1) * x[i])
+        others = LinearExpr.sum(incident[i])
+        if selection.ranged:
+            model.add(others >= (low - 1) * x[i])
+            model.add(others <= (high - 1) * x[i])
+        else:
+            model.add(others == (low - 1) * x[i])
         yield m
     model.maximize(LinearExpr.weighted_sum(terms, weights))
     program.total = float(sum(map(abs, weights)))

@@ -145,6 +145,6 @@ class _Run(cp_model.CpSolverSolutionCallback):
         if len(best.found) != 1:
             return
         chosen = (best.found[0].solution != selection.anchor)[selection.free]
-        if chosen.sum() == selection.k:
+        if int(chosen.sum()) in selection.sizes:
             for x, value in zip(self._program.members, chosen.tolist(), strict=True):
                 model.add_hint(x, value)

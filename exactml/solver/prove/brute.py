@@ -13,7 +13,12 @@ _BATCH_OPERATIONS = 1 << 22
 
 def search(selection: Selection, state: SearchState) -> Search:
     selection = selection.smaller_side()
-    subsets = combinations(range(selection.m), selection.k)
+    for size in selection.sizes:
+        yield from _search_size(selection, state, size)
+
+
+def _search_size(selection: Selection, state: SearchState, size: int) -> Search:
+    subsets = combinations(range(selection.m), size)
     while batch := list(islice(subsets, 1 + _BATCH_OPERATIONS // (1 + selection.m**2))):
         x = np.zeros((len(batch), selection.m))
         np.put_along_axis(x, np.array(batch, dtype=np.intp), 1.0, axis=1)

@@ -1,4 +1,4 @@
-"""Sets that cut no edge at all are unions of components, so finding one of size k is a knapsack problem."""
+"""Sets that cut no edge at all are unions of components, so finding one of a size is a knapsack problem."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from exactml.solver.core.selection import Selection
 
 
 def union_of_components(selection: Selection) -> Mask | None:
-    """A set of k vertices with no positive weight to the rest, or None if there is none."""
+    """A set of an allowed size with no positive weight to the rest, or None if there is none."""
     from scipy.sparse.csgraph import connected_components
 
     _, component = connected_components(rows_of(selection) > 0, directed=False)
@@ -20,10 +20,10 @@ def union_of_components(selection: Selection) -> Mask | None:
             (size * len(part), part)
             for part in np.split(alike, 2 ** np.arange(1, len(alike).bit_length()) - 1)
         ]
-    reachable, wanted = [1], selection.k  # bit s says that the bundles so far have a union of size s
+    reachable = [1]  # bit s says that the bundles so far have a union of size s
     for size, _ in bundles:
-        reachable.append((reachable[-1] | reachable[-1] << size) & ((2 << wanted) - 1))
-    if not reachable.pop() >> wanted:
+        reachable.append((reachable[-1] | reachable[-1] << size) & ((2 << selection.high) - 1))
+    if (wanted := reachable.pop().bit_length() - 1) < selection.low:
         return None
     taken = np.zeros(len(sizes), dtype=bool)
     for size, part in reversed(bundles):

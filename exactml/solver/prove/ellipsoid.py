@@ -5,9 +5,13 @@ s_i² = 1 and 1ᵀs = t turn the right side into
 
     offset + 2hᵀs - sᵀSs,   S = Diag(y) - G + w1ᵀ + 1wᵀ,   h = g + tw + κ1,   offset = constant + Σy - 2κt.
 
+A range of sizes has only |1ᵀs - t| ≤ d, where t = low + high - m and d = high - low. For any μ ≥ 0 the right
+side then gains μ(d² - (1ᵀs - t)²) = 4μ(Σx - low)(high - Σx) ≥ 0. That is the same form with w = μ1/2 and
+κ = μt/2, and μd² more in the offset.
+
 If S is positive definite, and Sc = h, then f(s) ≤ offset + hᵀc - (s-c)ᵀS(s-c). So offset + hᵀc is a bound,
 and a solution that reaches a target lies in the ellipsoid (s-c)ᵀS(s-c) ≤ bound - target. Relaxations only
-suggest y: a poor one gives a weak bound, never a wrong one. Everything here is in float64.
+suggest y and μ: a poor one gives a weak bound, never a wrong one. Everything here is in float64.
 
 The margins for rounding use u = ε/2, and γ = (m+1)u for a sum of about m terms in any order. Each is at least
 twice what its derivation asks for, which covers the terms of higher order.
@@ -33,6 +37,7 @@ class Multipliers(NamedTuple):
     diagonal: Floats  # y
     cuts: Cuts | None
     products: Singles | None
+    sizes: float  # μ, which one size does without
 
 
 class Quadratic(NamedTuple):
@@ -42,18 +47,18 @@ class Quadratic(NamedTuple):
     pair: Floats  # 8G, (m, m) and symmetric, so that a selection's own weights serve without a copy
     linear: Floats  # g
     constant: float
-    sign_sum: int  # t = 2k - m
+    sign_sum: int  # t
     cuts: Cuts | None = None  # those added in, like the next
     products: Singles | None = None
+    size_multiplier: float = 0.0  # μ, which `enclose` adds in
 
 
 def spin_form(selection: Selection) -> Quadratic:
     """Substitute x = (1 + s)/2 in xᵀ pair x / 2 + vertexᵀx. Nothing is rounded."""
     degree, vertex = selection.degree, selection.vertex
     constant = float(degree.sum() / 8 + vertex.sum() / 2)
-    return Quadratic(
-        selection, selection.pair, degree / 8 + vertex / 4, constant, 2 * selection.k - selection.m
-    )
+    sign_sum = selection.low + selection.high - selection.m
+    return Quadratic(selection, selection.pair, degree / 8 + vertex / 4, constant, sign_sum)
 
 
 def with_inequalities(selection: Selection, cuts: Cuts, products: Singles) -> Quadratic:
@@ -100,7 +105,9 @@ class Ellipsoid:
         trace: float,
     ) -> None:
         self.selection = quadratic.selection
-        self.multipliers = Multipliers(diagonal, quadratic.cuts, quadratic.products)
+        self.multipliers = Multipliers(
+            diagonal, quadratic.cuts, quadratic.products, quadratic.size_multiplier
+        )
         self.bound = bound
         self.centre = centre
         self._lower = lower
@@ -153,18 +160,23 @@ class Ellipsoid:
 def enclose(quadratic: Quadratic, diagonal: Floats) -> Ellipsoid | None:
     """The ellipsoid for y = `diagonal`, or None where S is not positive definite.
 
-    w centres the rows of S and then adds a multiple of 11ᵀ, and κ puts the centre on the plane 1ᵀs = t.
+    For one size, w centres the rows of S and then adds a multiple of 11ᵀ, and κ puts the centre on the plane
+    1ᵀs = t.
     """
     pair, g, constant, count = quadratic.pair, quadratic.linear, quadratic.constant, quadratic.sign_sum
     m = len(diagonal)
     ones = np.ones(m)
-    row_means = (diagonal - pair @ ones / 8) / m
     magnitude = float(np.abs(diagonal).sum())
-    stiffness = _STIFFNESS * magnitude / m
-    w = (row_means.sum() / m + stiffness) / 2 - row_means
-    linear = g + count * w
-    kappa = stiffness * count - linear.sum() / m
-    linear += kappa
+    if quadratic.selection.ranged:
+        mu = max(quadratic.size_multiplier, 0.0)
+        w, kappa = mu / 2 * ones, mu / 2 * count
+        constant += mu * (len(quadratic.selection.sizes) - 1) ** 2
+    else:
+        row_means = (diagonal - pair @ ones / 8) / m
+        stiffness = _STIFFNESS * magnitude / m
+        w = (row_means.sum() / m + stiffness) / 2 - row_means
+        kappa = stiffness * count - (g + count * w).sum() / m
+    linear = g + count * w + kappa
 
     form = pair * (-1 / 8)
     form.flat[:: m + 1] += diagonal
@@ -182,6 +194,8 @@ def enclose(quadratic: Quadratic, diagonal: Floats) -> Ellipsoid | None:
     #   factoring, as ‖LLᵀ - S‖ ≤ γT:         γmT
     #   solving, as ‖h - LLᵀc‖ ≤ 2γT‖c‖:      2γT(m + 2‖c‖²), from (h - LLᵀc)ᵀ(2s - c)
     #   the sum above, as ‖h‖ ≤ T‖c‖:         (γ + 3u)(|constant| + Σ|y| + 2m|κ| + T‖c‖²)
+    #   with a range, κ, as |1ᵀs - t| ≤ m:    2um|κ|
+    #   and adding μd², at most 2mΣ|w|:       u(|constant| + 2mΣ|w|)
     # That is under 8γ·size, and 16γ·size is added. The 1 covers anything that underflows.
     size = 1 + trace * (m + centre @ centre) + m * magnitude + abs(constant)
     size += m * (np.abs(w).sum() + abs(kappa)) + np.abs(g).sum()

@@ -2,8 +2,9 @@
 
 If p ≥ 0 and 0 ≤ a ≤ p, then p·x_i·x_j ≤ a·x_i + (p - a)·x_j. Call a vertex's own weight plus its shares its
 *score*. A solution's value is then at most the sum of its members' scores, and so at most the sum of the k
-largest. The best shares level the scores, are a maximum flow, and give the linear relaxation's bound; but any
-shares will do, and those suggested are only clipped here. Three kinds of edge are shared otherwise:
+largest, for the best k from low to high. The best shares level the scores, are a maximum flow, and give the
+linear relaxation's bound; but any shares will do, and those suggested are only clipped here. Three kinds of
+edge are shared otherwise:
 
 - With one end chosen the other gets all of p, and with one end left out nobody gets any. That is exact.
 - A negative weight between free vertices counts as 0.
@@ -24,7 +25,7 @@ from exactml.base.arrays import Floats, Integers, blocks
 from exactml.base.jit import kernel
 from exactml.solver.core.graph import Graph, Groups, Part, graph_of
 from exactml.solver.core.selection import Fixings, Selection
-from exactml.solver.prove.greedy import top_sum_and_fixings
+from exactml.solver.prove.greedy import top_sum, top_sum_and_fixings
 
 _TOTAL_BITS = 57  # of all the weights together, in the fine unit; they have at most 53 in their own
 _MOST_UNCUT = 2.0**60  # of the uncut edges' shares together, so that no sum of scores leaves 63 bits
@@ -40,8 +41,8 @@ class Flow:
         self.unit = 1 << (_TOTAL_BITS - math.frexp(total + 1)[1])  # fine ones in a weight of 1
         self._vertex = (selection.vertex * self.unit).astype(np.int64)
         self.whole = Part.whole(graph)
-        halves = np.partition(self.scores(self.whole), -selection.k)[-selection.k :]
-        self.uncut_bound = selection.base + int(halves.sum()) // (self.unit // 2) / 2  # with a = p/2
+        halves = top_sum(self.scores(self.whole), selection.sizes)
+        self.uncut_bound = selection.base + halves // (self.unit // 2) / 2  # with a = p/2
 
     def scores(self, part: Part, shares: Floats | None = None) -> Integers:
         """`shares` has what each arc's tail should get; by default, half."""
@@ -59,7 +60,7 @@ class Flow:
         free, chosen = part.fixings == 0, part.fixings > 0
         settled = int(scores[chosen].sum())
         need = -math.inf if target == -math.inf else int(target - base) * self.unit - settled
-        best, decided = top_sum_and_fixings(scores[free], self.selection.k - int(chosen.sum()), need)
+        best, decided = top_sum_and_fixings(scores[free], part.sizes(self.selection), need)
         fixings = np.zeros_like(part.fixings)
         fixings[free] = decided
         return base + (settled + best) // self.unit, fixings

@@ -76,10 +76,10 @@ class Sphere:
         selection, m = self._selection, self._selection.m
         path = _Path(np.zeros((m, m)), np.zeros(m), np.zeros(m), np.zeros(m, np.int64))
         path.mean[0] = self._tree.centre
-        outcome, depth = _PAUSED, 0
+        outcome, depth, sizes = _PAUSED, 0, (selection.low, selection.high)
         while outcome != _DONE:
             radius = self._radius(state)
-            outcome, depth, nodes = _advance(self._tree, path, radius, selection.k, slice_nodes, depth)
+            outcome, depth, nodes = _advance(self._tree, path, radius, sizes, slice_nodes, depth)
             if outcome == _FOUND:
                 chosen = np.zeros(m, dtype=bool)
                 chosen[self._order] = path.sign > 0
@@ -139,10 +139,12 @@ def _step(tree: _Tree, depth: int, mean: Floats, sign: float, room: float, updat
 
 
 @kernel(fastmath=False)
-def _advance(tree: _Tree, path: _Path, radius: float, k: int, most: int, depth: int) -> tuple[int, int, int]:
-    """Go on for `most` nodes, or until `path.sign` lies in the ellipsoid and has k positive signs.
+def _advance(
+    tree: _Tree, path: _Path, radius: float, sizes: tuple[int, int], most: int, depth: int
+) -> tuple[int, int, int]:
+    """Go on for `most` nodes, or until `path.sign` lies in the ellipsoid and has an allowed size.
 
-    Returns the outcome, the depth to go on from, and the nodes.
+    `sizes` has the least and the most. Returns the outcome, the depth to go on from, and the nodes.
     """
     m = len(tree.centre)
     mean, cost, sign, tried = path
@@ -167,7 +169,7 @@ def _advance(tree: _Tree, path: _Path, radius: float, k: int, most: int, depth: 
             positive = 0
             for vertex in range(m):
                 positive += sign[vertex] > 0
-            if positive == k:
+            if sizes[0] <= positive <= sizes[1]:
                 outcome = _FOUND
         elif _step(tree, depth, mean[depth], sign[depth], radius - total, mean[depth + 1]):
             depth += 1

@@ -33,6 +33,7 @@ _SHARES = {  # by the largest k to which they apply
     24: _Shares(0.08, 0.08, 0.05),
 }
 _LARGE_K_SHARES = _Shares(0.0, 0.0, 0.03)
+_RANGE_TABU_SHARE = 0.15  # one good answer closes most sizes
 _RESTART_BELOW = 0.8  # the side searches start again if presolve leaves at most this share of the vertices
 
 
@@ -76,11 +77,14 @@ class _SideSearches:
         self._selection = selection = selection.smaller_side()
         self._state = state
         tactics = state.tactics
-        shares = next((shares for most, shares in _SHARES.items() if selection.k <= most), _LARGE_K_SHARES)
+        k = selection.high
+        shares = next((shares for most, shares in _SHARES.items() if k <= most), _LARGE_K_SHARES)
+        if selection.ranged:
+            shares = _Shares(0.0, 0.0, _RANGE_TABU_SHARE if selection.constrained else shares.tabu)
         self._shares = _Shares(
-            shares.peeling * (tactics.peeling and selection.k > 1),
-            shares.doll * (tactics.doll and selection.k > 0),
-            shares.tabu * (state.settings.local_search and selection.k > 0),
+            shares.peeling * (tactics.peeling and k > 1),
+            shares.doll * (tactics.doll and k > 0),
+            shares.tabu * (state.settings.local_search and selection.minority > 0),
         )
         self._setting_up = 50 + selection.m**2 / 200  # work
 

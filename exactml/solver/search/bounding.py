@@ -21,6 +21,11 @@ _TINY_K = 20
 _DOLL_WORK = 600  # about one relaxation's
 _HEADWAY = 0.1  # the share of the vertices that the greedy bound has to fix to be tried again at once
 
+# A range of sizes is split if any of these is exceeded:
+_OFFSET = 0.9  # the share of the pairs' squared weights that their mean explains, which one size is rid of
+_LEANING = 0.6  # the mean relaxed sign, as the searches for a small k may then serve
+_RANGE_PRICE = 0.5  # of the gap: what the range's width adds to the bound
+
 
 class Bounding:
     def __init__(self, node: Node, iterate: Iterate | None = None) -> None:
@@ -71,6 +76,18 @@ class Bounding:
                 return
             gaps.append((yield from relaxed.cut(len(gaps), catching_up=bool(gaps) and gaps[-1] < 0)))
 
+    def calls_for_splitting(self) -> bool:
+        """Whether, after `shrink`, its range of sizes is better split than searched as it is."""
+        node, iterate = self.node, self.relaxed.iterate
+        selection, tactic = node.selection, self._state.tactics.splitting
+        if not selection.ranged or tactic is not None:
+            return selection.ranged and bool(tactic)
+        offset = selection.degree.sum() ** 2 > _OFFSET * selection.m**2 * selection.squares.sum()
+        if selection.lopsided or offset or iterate is None:
+            return bool(selection.constrained or offset)
+        price = iterate.size_multiplier * (selection.high - selection.low) ** 2
+        return abs(iterate.lean) > _LEANING or price > _RANGE_PRICE * (node.bound - node.target)
+
     def _apply_doll(self) -> Steps[bool]:
         selection = self.node.selection
         budget = math.inf if selection.minority <= 2 else _DOLL_WORK
@@ -91,6 +108,8 @@ class Bounding:
         return node.selection.m <= (1 - _HEADWAY) * selection.m
 
     def _is_tiny(self) -> bool:
+        if self.node.selection.ranged:
+            return False
         m, k = self.node.selection.m, self.node.selection.minority
         promising = k <= _TINY_K and m < self._doll_gave_up_at and math.comb(m, k) <= _TINY
         return self._state.tactics.doll and (k <= 2 or promising)

@@ -21,7 +21,7 @@ from exactml.solver.suggest.finder import Finder
 from exactml.solver.suggest.levelling import WORK_PER_ARC, Levelled, Leveller
 
 _ROUNDING_SHARE = 0.1  # of the work, at most, for walks from the sets that keep a node open
-_NEARLY_BALANCED = 0.25  # of the smaller side: how far such a set's size may be from k
+_NEARLY_BALANCED = 0.25  # of the smaller side: how far such a set's size may be from an allowed one
 _SETTLED = 1e-3  # the interest of a vertex on which both those sets agree
 
 
@@ -125,21 +125,22 @@ class FlowTree:
     def _settled(self, part: Part) -> bool:
         """Close a part whose fixings leave it at most one solution."""
         selection, fixings = self._selection, part.fixings
-        least, most = np.count_nonzero(fixings > 0), np.count_nonzero(fixings >= 0)
-        if least < selection.k < most:
+        sizes = part.sizes(selection)
+        if sizes and sizes[-1] > 0 and sizes[0] < np.count_nonzero(fixings == 0):
             return False
-        if selection.k in (least, most):
-            self._state.best.offer(selection, fixings > 0 if selection.k == least else fixings >= 0)
+        if sizes:
+            self._state.best.offer(selection, fixings >= 0 if sizes[0] else fixings > 0)
         self._state.announce(Exhausted(selection, Reason("trivial"), self.target, part))
         return True
 
     def _round(self, fixings: Fixings, levelled: Levelled) -> Search:
         selection, state = self._selection, self._state
         sets = [(fixings > 0) | part for part in (levelled.small, levelled.large)]
-        misses = [abs(np.count_nonzero(each) - selection.k) for each in sets]
+        misses = [selection.misfit(each) for each in sets]
         nearer = sets[int(np.argmin(misses))]
-        if not min(misses):
-            state.best.offer(selection, nearer)
+        for each, miss in zip(sets, misses, strict=True):
+            if not miss:
+                state.best.offer(selection, each)
         if min(misses) > _NEARLY_BALANCED * selection.minority:
             if not selection.lopsided:
                 return
@@ -164,7 +165,7 @@ class FlowTree:
         if len(own := merged.component[merged.vertices == vertex]):
             branch[merged.vertices[merged.component == own[0]]] = True
         branch &= free
-        if (self._state.best.mirrored or isinstance(selection, Padded)) and free.all():
+        if (self._state.best.has_mirror_images(selection) or isinstance(selection, Padded)) and free.all():
             self._state.announce(
                 Fixed(selection, Reason("mirror"), self.target, branch.astype(np.int8), part)
             )

@@ -38,10 +38,12 @@ class Frontier(Generic[Record]):
     """Every solution that still matters is in one of `records`, at any moment.
 
     A record leaves only when its children take its place, so work that is cut short is never lost. The order
-    is best bound first with a dive from each record taken, and depth first once `most_bytes` are waiting.
+    is best bound first, by default with a dive from each record taken, and depth first once `most_bytes` are
+    waiting.
     """
 
-    def __init__(self, records: Iterable[Record], most_bytes: float = math.inf) -> None:
+    def __init__(self, records: Iterable[Record], most_bytes: float = math.inf, dives: bool = True) -> None:
+        self._dives = dives
         self._heap: list[tuple[float, int, Record]] = []
         self._leases: set[Lease[Record]] = set()
         self._room = most_bytes
@@ -82,7 +84,7 @@ class Frontier(Generic[Record]):
             with self._lock:
                 self._leases.remove(lease)
                 for child in children:
-                    if child is not children[-1] and child.nbytes <= self._room:
+                    if not (self._dives and child is children[-1]) and child.nbytes <= self._room:
                         self._push(child)
                     else:
                         own.append(self._lease(child))

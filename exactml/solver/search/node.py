@@ -44,6 +44,6 @@ class Node:
     def _settle_if_trivial(self) -> None:
         selection = self.selection
         if selection.minority == 0:
-            self.state.best.offer(selection, np.full(selection.m, selection.k > 0))
+            self.state.best.offer(selection, np.full(selection.m, selection.low > 0))
         if selection.minority <= 0:
             self.close(Reason("trivial"))

@@ -19,7 +19,7 @@ def rooted(node: Node) -> Steps[Bounding]:
     Every other vertex is then judged against that one, so it should be the one surest of its side.
     """
     selection, state = node.selection, node.state
-    if not state.best.mirrored:
+    if node.closed or not state.best.has_mirror_images(selection):
         node.selection = selection.smaller_side()
         yield from tabu.first_walk(node.selection, state)
         return Bounding(node)

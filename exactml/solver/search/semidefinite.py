@@ -125,7 +125,7 @@ class Semidefinite:
     def _relax(self) -> Certifier:
         if self.certifier is None:
             node, iterate = self._node, self._iterate
-            outgrown = node.selection.k >= _PRODUCTS_DROPPED_FROM * node.selection.m
+            outgrown = node.selection.high >= _PRODUCTS_DROPPED_FROM * node.selection.m
             if iterate is None or (iterate.products.size and outgrown):
                 node.selection = node.selection.smaller_side()
                 products = self._wants_products()

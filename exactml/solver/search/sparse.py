@@ -1,5 +1,6 @@
 """A sparse graph from start to end: a first answer, a core, and then the searches that suit its structure."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -12,14 +13,16 @@ from exactml.solver.core.schedule import Entrant, Search, Steps, race, within
 from exactml.solver.core.selection import Selection
 from exactml.solver.core.state import SearchState
 from exactml.solver.prove import cores, sparse_peeling
+from exactml.solver.prove.flow import Flow
 from exactml.solver.search.batched import Batched
 from exactml.solver.search.flow_search import FlowSearch
 from exactml.solver.search.node import Node
+from exactml.solver.search.sizes import Splitting
 from exactml.solver.search.threads import together
 from exactml.solver.suggest.finder import Finder
-from exactml.solver.suggest.levelling import WORK_PER_ARC
+from exactml.solver.suggest.levelling import WORK_PER_ARC, Leveller
 
-DenseSearch = Callable[[Selection, int], Search]  # of a selection, on so many threads
+DenseSearch = Callable[[Selection, SearchState, int], Search]  # on so many threads
 
 _LEAN_FROM = 750_000  # edges, from which there is memory for one flow at a time, and no second copy
 _FIRST_STARTS = 8
@@ -35,6 +38,7 @@ _LADDER_SHARES = (0.04, 1.0)
 _HOPELESS = (60e6, 600e6)  # the work that the direct proof is expected to take, for each of those
 _DENSE_SHARES = (0.1, 1.0)
 _DENSE_CATCHES_UP = 100e6
+_SPLITTING_SHARE = 1.0
 
 
 def search(selection: Selection, state: SearchState, dense: DenseSearch) -> Search:
@@ -52,9 +56,12 @@ def search(selection: Selection, state: SearchState, dense: DenseSearch) -> Sear
     core, tactics = node.selection, state.tactics
     fits = core.m <= MAX_DENSE and not tactics.sparse_only
     if state.settings.engine == "cpsat" or (fits and not tactics.flow):
-        return (yield from dense(core, state.threads))
+        return (yield from dense(core, state, state.threads))
     state.engine = "bnb"
     contest = _Contest(core, state)
+    splitting = core.lopsided and not contest.flow.cuts if tactics.splitting is None else tactics.splitting
+    if core.ranged and splitting:
+        return (yield from _by_size(core, state, dense, contest))
     setting_up = core.m**2 / 40 + (
         0 if core.lopsided else core.m**3 / 100_000
     )  # a dense search's first steps
@@ -66,10 +73,39 @@ def search(selection: Selection, state: SearchState, dense: DenseSearch) -> Sear
     if (yield from within(contest.search(1), first_turn)):
         return
     if (yield from contest.flow.promising()):
-        late = _after(_HEAD_START * setting_up, dense(core, 1))
+        late = _after(_HEAD_START * setting_up, dense(core, state, 1))
         yield from contest.search(state.threads, (late, contest.dense_share))
     else:
-        yield from dense(core, state.threads)
+        yield from dense(core, state, state.threads)
+
+
+def _by_size(core: Selection, state: SearchState, dense: DenseSearch, contest: "_Contest") -> Search:
+    """Split a range of small sizes, for peeling's sake. Where the flow bound suits, it races on the whole."""
+    attempt = partial(_attempt, dense)
+    if state.tactics.splitting is None:
+        if (yield from within(contest.search(1), _FIRST_TURN)):
+            return
+        if (yield from contest.flow.promising()):
+            splitting = Splitting(core, state, attempt, threads=1).search()
+            return (yield from contest.search(state.threads, (splitting, _SPLITTING_SHARE)))
+    yield from Splitting(core, state, attempt, state.threads).search()
+
+
+def _attempt(dense: DenseSearch, selection: Selection, state: SearchState) -> Steps[Node | None]:
+    """Search one size to the end. Of a range, return what a core and one flow leave."""
+    node = Node(selection, state)
+    yield from _shrink(node)
+    if not node.closed and state.tactics.flow and node.target > -math.inf:
+        flow = Flow(node.selection)
+        levelled = yield from Leveller(flow, None).level(flow.whole, node.target)
+        bound, _ = flow.bound_and_fixings(flow.whole, levelled.shares, node.target)
+        node.limit(bound, Reason("flow", levelled.shares))
+    if node.closed:
+        return None
+    if node.selection.ranged:
+        return node
+    yield from search(node.selection, state, dense)
+    return None
 
 
 class _Contest:
@@ -78,7 +114,8 @@ class _Contest:
     def __init__(self, core: Selection, state: SearchState) -> None:
         self.flow = FlowSearch(core, state)
         self.peeling = None
-        if state.tactics.peeling and 2 <= core.k <= _PEELING_UP_TO and not core.vertex.any():
+        small = not core.ranged and 2 <= core.k <= _PEELING_UP_TO
+        if state.tactics.peeling and small and not core.vertex.any():
             self.peeling = Batched(core, state, partial(sparse_peeling.search, core, state))
         self._state = state
         self._lean = core.pairs.edge_count >= _LEAN_FROM

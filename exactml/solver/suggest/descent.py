@@ -6,6 +6,9 @@ multipliers γ, it minimises
     -⟨C, X⟩ + ε Σ_i X_0i² - μ log det VVᵀ
     + 2 (Va)·(Vu) + (ρ/2)‖Va‖² + (τ/2)(V_0·Va)² + Σ max(0, γ - σ t(X))² / 2σ.
 
+A range of sizes asks only for ‖Va‖² ≤ d². Then u and τ are 0, and ρ is a multiplier with a penalty ν, so that
+its term is max(0, ρ + ν(‖Va‖² - d²))² / 4ν.
+
 The variables are the columns before normalising. Vectors are columns so that loops run along the long side.
 """
 
@@ -38,6 +41,8 @@ class Lagrangian(NamedTuple):
     cushion: float  # ε
     balance_penalty: float  # ρ
     count_penalty: float  # τ
+    range_penalty: float  # ν, or 0 for one size
+    leeway: float  # d²
     barrier: float  # μ
     product_penalty: float  # σ
 
@@ -242,6 +247,11 @@ def _evaluate(problem: Lagrangian, variables: Singles, point: Point, gradient: S
         miscount += vectors[row, 0] * imbalance[row]
     price = problem.count_penalty / 2 * miscount  # acts as an addition to u_0
     value -= price * miscount
+    stiffness = problem.balance_penalty
+    if problem.range_penalty:
+        squared = _dot(imbalance, imbalance)
+        stiffness = max(0.0, stiffness + problem.range_penalty * (squared - problem.leeway))
+        value += stiffness * (stiffness / (4 * problem.range_penalty) - squared / 2)
 
     # First `gradient` holds the pull on V: minus half the gradient, were the lengths free.
     for i in range(size):
@@ -249,9 +259,7 @@ def _evaluate(problem: Lagrangian, variables: Singles, point: Point, gradient: S
     for row in range(rank):
         excess = imbalance[row]
         lift = np.float32(problem.cushion * vectors[row, 0])
-        push = np.float32(
-            _dot(vectors[row], multipliers) + price * vectors[row, 0] + problem.balance_penalty / 2 * excess
-        )
+        push = np.float32(_dot(vectors[row], multipliers) + price * vectors[row, 0] + stiffness / 2 * excess)
         for i in range(size):
             gradient[row, i] = image[i, row]
         for i in range(size):

@@ -31,11 +31,11 @@ _WIDEST_CORRIDOR = 0.8  # of the vertices
 
 
 def neutral_score(selection: Selection) -> float | None:
-    """What most vertices, and most of the k best, score under even shares, as in a problem of cuts."""
+    """What most vertices, and most of the best, score under even shares, as in a problem of cuts."""
     scores = selection.vertex + selection.degree / 2
     neutral = middle(scores)
     agree = 2 * np.count_nonzero(scores == neutral) > selection.m
-    return neutral if agree and 2 * np.count_nonzero(scores > neutral) < selection.k else None
+    return neutral if agree and 2 * np.count_nonzero(scores > neutral) < selection.high else None
 
 
 class Finder:
@@ -57,17 +57,17 @@ class Finder:
             return
         kept, work = np.ones(selection.m, dtype=bool), len(graph_of(selection).heads) * WORK_PER_ARC
         if self._neutral is None:
-            while (size := int(kept.sum())) > selection.k:  # peel, a large share at a time
+            while (size := int(kept.sum())) > selection.high:  # peel, a large share at a time
                 weakest = np.where(kept, selection.gains(kept), np.inf)
-                dropped = max(1, (size - selection.k) // (2 if size > 1000 else 4))
+                dropped = max(1, (size - selection.high) // (2 if size > 1000 else 4))
                 kept[np.argpartition(weakest, dropped - 1)[:dropped]] = False
         else:
             start = self._start() if selection.pairs.edge_count <= MOST_EDGES else None
             if start is None:
                 start = np.zeros_like(kept)
-                start[nearby_order(selection)[: selection.k]] = True
+                start[nearby_order(selection)[: (selection.low + selection.high) // 2]] = True
             gains = selection.gains(start)
-            kept = selection.largest(gains + start * (np.ptp(gains) + 1))
+            kept = selection.largest(gains - gains.max() + start * (np.ptp(gains) + 1))
         yield from self._offer(kept, work)
 
     def restarts(self, count: float = np.inf) -> Search:
@@ -140,7 +140,7 @@ class Finder:
             levelled = yield from leveller.level(leveller.flow.whole, value + 1)
             if levelled.closed:
                 continue
-            nearer = min(levelled.small, levelled.large, key=lambda part: abs(part.sum() - corridor.k))
+            nearer = min(levelled.small, levelled.large, key=corridor.misfit)
             ended, work = walked(corridor, nearer, self._patience, self._state.rng)
             if (reached := corridor.value(ended)) >= value:
                 chosen, value = chosen.copy(), reached

@@ -6,6 +6,8 @@ reached are *trapped*. They are the heaviest set at that price, and show that th
 their worth, k × price + Σ (score - price) over them. While that reaches the target and they are fewer than k,
 the price is lowered just far enough. The flow stays feasible and the trapped stay so, so all prices together
 cost about one maximum flow. Raising the price is the same thing for the vertices that are left out.
+
+With a range of sizes, k is the largest at a positive price and else the least.
 """
 
 import math
@@ -66,7 +68,8 @@ class Leveller:
         """
         flow, free, chosen = self.flow, part.fixings == 0, part.fixings > 0
         scores = flow.scores(part) / flow.unit
-        k = flow.selection.k - int(np.count_nonzero(chosen))
+        sizes = part.sizes(flow.selection)
+        low, high = sizes[0], sizes[-1]
         need = target - flow.selection.base - float(scores.sum(where=chosen))
         count, total = int(np.count_nonzero(free)), float(scores.sum(where=free))
         shares, small, large = flow.graph.weights / 2, np.zeros_like(free), free
@@ -76,10 +79,12 @@ class Leveller:
         for turn_round in (total > price * count, True):
             if turn_round:
                 mirrored = not mirrored
-                small, large, k, need, total = free & ~large, free & ~small, count - k, need - total, -total
+                small, large, need, total = free & ~large, free & ~small, need - total, -total
+                low, high = count - high, count - low
                 scores, price = -scores, -price
                 np.subtract(flow.graph.weights, shares, out=shares)
-            highest = (need - self.margin) / k  # at which the empty set falls short
+            k = high if need > self.margin else low
+            highest = (need - self.margin) / k if k else 0.0  # at which the empty set falls short, if it can
             price = start = min(price, highest)
             level[:] = np.where(free, _UNSEEN, _FIXED)
             scores -= price
@@ -96,7 +101,9 @@ class Leveller:
             )
             outcome = _PAUSED
             while outcome == _PAUSED and budget > 0:
-                outcome, price, scanned = _lower_price(network, part.group, k, need, self.margin, price)
+                outcome, price, scanned = _lower_price(
+                    network, part.group, (low, high), need, self.margin, price
+                )
                 budget -= scanned
                 yield scanned * WORK_PER_ARC
             scores += price
@@ -118,13 +125,14 @@ def _match_twins(graph: Graph, cursor: Vertices, twins: Vertices) -> None:
 
 @kernel(fastmath=True)
 def _lower_price(
-    network: _Network, group: int, k: int, need: float, margin: float, price: float
+    network: _Network, group: int, sizes: tuple[int, int], need: float, margin: float, price: float
 ) -> tuple[int, float, int]:
     """Go on for a slice. Returns the outcome, the price, and the arcs scanned."""
     surplus, level, small = network.surplus, network.level, network.small
     scanned = 0
     while scanned < _SLICE:
         trapped = active = 0
+        k = sizes[1] if price > 0 else sizes[0]
         worth = price * k
         loose = lacking = 0.0
         for vertex in range(len(level)):
@@ -144,6 +152,8 @@ def _lower_price(
             drop = (worth - need + margin) / (k - trapped)
             if drop <= EPSILON * abs(price):  # lost in rounding
                 return _FUTILE, price, scanned
+            if 0 < price < drop and sizes[0] < k:
+                drop = price
             price -= drop
             for vertex in range(len(level)):
                 surplus[vertex] += drop

@@ -10,6 +10,8 @@ which makes it the doubly non-negative relaxation. Three things make it converge
   multipliers give a round ellipsoid, which fixes more vertices, and survives an inexact solve.
 - With inequalities, a *barrier* keeps V's spare directions from dying out. Each then follows a weak
   eigenvector of S and grows back as soon as that turns negative, so y stays close to feasible.
+
+A range of sizes has its middle for k, and ‖Va‖ ≤ high - low in place of balance, with one multiplier.
 """
 
 import math
@@ -36,6 +38,7 @@ _BALANCE_PENALTY = 3.0
 _BALANCE_PENALTY_WITH_PRODUCTS = 1.2  # and for each vertex per member, like the next
 _PRODUCT_PENALTY = 2.4
 _COUNT_PENALTY = 9.5
+_RANGE_PENALTY = 1.0  # at twice the ‖Va‖² that is allowed, the multiplier grows by this share
 _CUT_PENALTY = 5.8  # of a triangle
 _LONG_CUT_DISCOUNT = 0.6  # the power of its number of terms by which a longer cut's penalty falls
 _BARRIER_WITH_CUTS = 0.012
@@ -52,12 +55,18 @@ class Iterate(NamedTuple):
     balance_multipliers: Floats  # (m+1,)
     cuts: Cuts
     products: Singles  # their multipliers, (m+1, m+1), or empty
+    size_multiplier: float = 0.0  # of a range
 
     @property
     def nbytes(self) -> int:
         return sum(
             part.nbytes for part in (self.vectors, self.balance_multipliers, *self.cuts, self.products)
         )
+
+    @property
+    def lean(self) -> float:
+        """The mean of the relaxed signs."""
+        return float(np.mean(self.vectors[:, 0] @ self.vectors[:, 1:]))
 
     def referred_to(self, vertex: int) -> "Iterate":
         """Take a vertex's vector for the reference."""
@@ -79,7 +88,8 @@ class Iterate(NamedTuple):
         multipliers = self.balance_multipliers[kept]
         multipliers[0] += fixings @ self.balance_multipliers[1:]
         products = submatrix(self.products, np.flatnonzero(kept)) if len(self.products) else _NOTHING
-        return Iterate(self.vectors.compress(kept, axis=1), multipliers, self.cuts.fix(fixings), products)
+        vectors = self.vectors.compress(kept, axis=1)
+        return Iterate(vectors, multipliers, self.cuts.fix(fixings), products, self.size_multiplier)
 
 
 def likely_rank(selection: Selection, factor: float) -> int:
@@ -91,19 +101,25 @@ def first_iterate(
     selection: Selection, rank: int, rng: np.random.Generator, products: bool = False
 ) -> Iterate:
     """Random vectors that lean as the balance asks, and multipliers that centre the rows of C."""
-    m, k = selection.m, selection.k
-    lean = (2 * k - m) / m
+    m = selection.m
+    sign_sum = selection.low + selection.high - m
+    lean = sign_sum / m
     vectors = rng.standard_normal((rank, m + 1), dtype=np.float32)
     vectors *= np.sqrt((1 - lean**2) / np.einsum("ij,ij->j", vectors[1:], vectors[1:]))
     vectors[:, 0] = 0
     vectors[0] = lean
     vectors[0, 0] = 1
     means = selection.degree / (8 * m)
-    multipliers = np.append(0.0, means - means.mean() / 2)
-    multipliers[0] = np.mean(selection.degree / 8 + selection.vertex / 4 - (m - 2 * k) * multipliers[1:])
-    return Iterate(
-        vectors, multipliers, Cuts.blank(), np.zeros((m + 1, m + 1), np.float32) if products else _NOTHING
-    )
+    linear = selection.degree / 8 + selection.vertex / 4
+    multipliers, size_multiplier = np.zeros(m + 1), 0.0
+    if not selection.ranged:
+        multipliers[1:] = means - means.mean() / 2
+        multipliers[0] = np.mean(linear + sign_sum * multipliers[1:])
+    elif selection.constrained:  # what would hold the size within its range, were all weights their mean
+        pull = abs(linear.mean() + sign_sum * means.mean()) / (selection.high - selection.low)
+        size_multiplier = max(float(means.mean() + pull), 0.0)
+    unpriced = np.zeros((m + 1, m + 1), np.float32) if products else _NOTHING
+    return Iterate(vectors, multipliers, Cuts.blank(), unpriced, size_multiplier)
 
 
 class LowRank:
@@ -124,7 +140,7 @@ class LowRank:
         np.multiply(pair, 1 / (8 * self.unit), out=self._matrix[1:, 1:], casting="same_kind")
         self._matrix[0] = self._matrix[:, 0] = np.append(0, linear / self.unit)
         u = start.balance_multipliers / self.unit
-        linear = np.abs(self._matrix[0] - u[0] + count * u)[1:]
+        linear = np.abs(self._matrix[0] - u[0] + count * (u + start.size_multiplier / self.unit))[1:]
         self._curvature = np.append(1 + linear.sum() / 2, np.hypot(1, linear)).astype(np.float32)
         self._step_length = 1.0
         self.alignment: Singles = start.vectors[:, 0] @ start.vectors[:, 1:]  # the relaxed signs
@@ -147,7 +163,9 @@ class LowRank:
         return 8 * self.unit / math.sqrt(self.selection.m)
 
     def quadratic(self) -> ellipsoid.Quadratic:
-        return ellipsoid.with_inequalities(self.selection, self.iterate.cuts, self.iterate.products[1:, 1:])
+        iterate = self.iterate
+        quadratic = ellipsoid.with_inequalities(self.selection, iterate.cuts, iterate.products[1:, 1:])
+        return quadratic._replace(size_multiplier=iterate.size_multiplier)
 
     def widen(self, rank: int, rng: np.random.Generator) -> None:
         """Raise the rank, with a little noise to leave the old subspace by."""
@@ -189,8 +207,12 @@ class LowRank:
         iteration_work += problem.product_multipliers.size / 2000 + int(problem.cuts.starts[-1]) / 1000
         stretch = 1 + int(_SLICE_WORK / iteration_work)
         for _ in range(updates):
-            # The nearer the vectors are to ± the reference, the less a price moves their count.
-            problem = problem._replace(count_penalty=_COUNT_PENALTY / (self.spread + size / 30))
+            if not self.selection.ranged:
+                # The nearer the vectors are to ± the reference, the less a price moves their count.
+                problem = problem._replace(count_penalty=_COUNT_PENALTY / (self.spread + size / 30))
+            elif self.selection.constrained:
+                penalty = _RANGE_PENALTY * (problem.balance_penalty + _BALANCE_PENALTY / size)
+                problem = problem._replace(range_penalty=penalty / problem.leeway)
             stiffness = 2 * self._curvature + np.float32(problem.balance_penalty) * self._balance**2
             memory = descent.Memory.fresh(point, np.tile(1 / stiffness, rank))
             value, stored, length = 0.0, descent.UNSTARTED, self._step_length
@@ -201,7 +223,7 @@ class LowRank:
                 )
                 yield 100 + steps * iteration_work
             self._step_length = min(length, 1.0)
-            self._update_multipliers(problem, point)
+            problem = self._updated(problem, point)
 
         point.product_multipliers[:] *= np.float32(self.unit)
         self.iterate = Iterate(
@@ -209,19 +231,24 @@ class LowRank:
             problem.balance_multipliers.astype(np.float64) * self.unit,
             self.iterate.cuts._replace(multipliers=point.cut_multipliers.astype(np.float64) * self.unit),
             point.product_multipliers,
+            problem.balance_penalty / 2 * self.unit if self.selection.ranged else 0.0,
         )
         diagonal = point.diagonal.astype(np.float64) * self.unit
         self.diagonal = diagonal[1:]
         self.residual = self.unit * gradient / (2 * math.sqrt(size))
         constants = self.iterate.cuts.multipliers @ problem.cuts.constants
         constants += self.iterate.products.sum(dtype=np.float64) / 2 + 2 * cushion * (size - 1 - self.spread)
+        constants += self.iterate.size_multiplier * problem.leeway
         self.estimate = self._constant + float(diagonal.sum() + constants)
 
     def _lagrangian(self, cushion: float, firmness: float) -> descent.Lagrangian:
-        _, balance_multipliers, cuts, products = self.iterate
+        _, balance_multipliers, cuts, products, size_multiplier = self.iterate
         size = self.selection.m + 1
         sparsity = size / (self.selection.minority + 1)
         balance_penalty = _BALANCE_PENALTY_WITH_PRODUCTS * sparsity if products.size else _BALANCE_PENALTY
+        balance_penalty /= size
+        if self.selection.ranged:
+            balance_penalty = 2 * size_multiplier / self.unit * self.selection.constrained
         rows = as_rows(cuts, size)
         discounts = (3 / rows.norms) ** np.float32(_LONG_CUT_DISCOUNT)
         return descent.Lagrangian(
@@ -233,20 +260,32 @@ class LowRank:
             (cuts.multipliers / self.unit).astype(np.float32),
             products / np.float32(self.unit),
             cushion=cushion / self.unit,
-            balance_penalty=balance_penalty / size,
+            balance_penalty=balance_penalty,
             count_penalty=0.0,
+            range_penalty=0.0,
+            leeway=float(self.selection.high - self.selection.low) ** 2,
             barrier=_BARRIER_WITH_CUTS if cuts.size else _BARRIER_WITH_PRODUCTS if products.size else 0.0,
             product_penalty=firmness * _PRODUCT_PENALTY * sparsity / math.sqrt(size),
         )
 
-    def _update_multipliers(self, problem: descent.Lagrangian, point: descent.Point) -> None:
-        """In place. The change in u is the one that does the penalties' work, were V to stay as it is."""
+    def _updated(self, problem: descent.Lagrangian, point: descent.Point) -> descent.Lagrangian:
+        """With new multipliers. The change in u does the penalties' work, were V to stay as it is."""
         vectors, u = point.vectors, problem.balance_multipliers
         self.alignment = point.alignment[1:].copy()
-        curvature = np.abs(point.diagonal + 2 * self._balance * u)
+        problem.cut_multipliers[:] = point.cut_multipliers
+        problem.product_multipliers[:] = point.product_multipliers
+        curvature = point.diagonal + 2 * self._balance * u
+        if self.selection.ranged:
+            overshoot = float(point.imbalance @ point.imbalance) - problem.leeway
+            stiffness = max(0.0, problem.balance_penalty + problem.range_penalty * overshoot)
+            problem = problem._replace(balance_penalty=stiffness)
+            curvature += np.float32(stiffness / 2) * self._balance**2
+        curvature = np.abs(curvature)
         self._curvature = curvature + np.float32(
             _LEAST_CURVATURE * min(1.0, curvature[1:].sum() / len(u)) + 1e-3
         )
+        if self.selection.ranged:
+            return problem
 
         miscount = vectors[:, 0] @ point.imbalance
         inner = vectors @ vectors.T
@@ -254,5 +293,4 @@ class LowRank:
         across = point.imbalance - miscount * vectors[:, 0]
         u += np.linalg.solve(inner, across) @ vectors * (problem.balance_penalty / 2)
         u[0] += (problem.balance_penalty + problem.count_penalty) / 2 * miscount
-        problem.cut_multipliers[:] = point.cut_multipliers
-        problem.product_multipliers[:] = point.product_multipliers
+        return problem

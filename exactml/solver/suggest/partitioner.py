@@ -22,7 +22,7 @@ _MERGED = 12  # edges between two patches, at most, that can be expected to beco
 
 
 def partitioned(selection: Selection, rng: np.random.Generator) -> Mask | None:
-    """About k vertices with little positive weight to the rest, if METIS can be asked."""
+    """A set of about the middle size with little positive weight to the rest, if METIS can be asked."""
     rows, m = rows_of(selection), selection.m
     patch, sizes = np.arange(m, dtype=np.int32), None
     if rows.nnz > 2 * MOST_EDGES:
@@ -43,7 +43,7 @@ def partitioned(selection: Selection, rng: np.random.Generator) -> Mask | None:
     if not 0 < rows.nnz <= 2 * MOST_EDGES:
         return None
     try:
-        return _metis(rows, sizes, selection.k / m, rng)[patch]
+        return _metis(rows, sizes, (selection.low + selection.high) / (2 * m), rng)[patch]
     except RuntimeError:  # while it runs, METIS takes SIGTERM for an error of its own
         signal.raise_signal(signal.SIGTERM)
         return None

@@ -1,4 +1,4 @@
-"""Tabu search over swaps. It supplies good solutions early, and proves nothing."""
+"""Tabu search over swaps or, with a range of sizes, single moves. It finds solutions, and proves nothing."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ def improved(selection: Selection, chosen: Mask, patience: int, rng: np.random.G
 
 
 def polish(selection: Selection, state: SearchState, scores: NDArray[np.floating], patience: int) -> Search:
-    """Offer the result of a walk from the k highest scores, if local search is on."""
+    """Offer the result of a walk from the highest scores, if local search is on."""
     if not state.settings.local_search:
         yield 0.0
         return
@@ -36,7 +36,9 @@ def polish(selection: Selection, state: SearchState, scores: NDArray[np.floating
 
 def first_walk(selection: Selection, state: SearchState) -> Search:
     """From the vertices that would gain most in a set chosen at random."""
-    expected_gain = selection.vertex + selection.degree * selection.k / max(1, selection.m)
+    expected_gain = selection.vertex + selection.degree * (selection.low + selection.high) / max(
+        1, 2 * selection.m
+    )
     return polish(selection, state, expected_gain, _FIRST_PATIENCE)
 
 
@@ -47,7 +49,11 @@ def restarts(selection: Selection, state: SearchState) -> Search:
         centre = state.rng.integers(selection.m)
         scores = selection.pair[centre] + 1e-3 * state.rng.random(selection.m)
         scores[centre] = np.inf
-        yield from polish(selection, state, scores, patience=100 + 10 * selection.k)
+        size = selection.low
+        if selection.ranged:
+            size = int(state.rng.integers(selection.low, selection.high + 1))
+            scores -= np.sort(scores)[-max(size, 2) :][0] if selection.m > 1 else 0
+        yield from polish(selection, state, scores, patience=100 + 10 * size)
 
 
 def _walk_from(
@@ -58,8 +64,58 @@ def _walk_from(
         return best, 0
     gain = selection.gains(chosen).astype(np.int64)
     luck = rng.integers(1 << 30, size=256)
-    moves = _walk(selection.pair, gain, chosen.copy(), best, patience, _SLICE_ENTRIES // selection.m, luck)
-    return best, moves
+    most = _SLICE_ENTRIES // selection.m
+    if not selection.ranged:
+        return best, _walk(selection.pair, gain, chosen.copy(), best, patience, most, luck)
+    sizes = selection.low, selection.high
+    return best, _flip(selection.pair, gain, chosen.copy(), best, sizes, 2 * patience, 2 * most, luck) // 2
+
+
+@kernel(fastmath=True)
+def _flip(
+    pair: Floats,
+    gain: Integers,
+    chosen: Mask,
+    best: Mask,
+    sizes: tuple[int, int],
+    patience: int,
+    most: int,
+    luck: Integers,
+) -> int:
+    """As `_walk`, but each step adds or drops one vertex, and the size may stray one past its range."""
+    m, (low, high) = len(gain), sizes
+    size = chosen.sum()
+    due = np.zeros(m, np.int64)  # the step from which each vertex may move again
+    score = np.empty(m, np.int64)
+    lead = step = last_improvement = 0
+    while step < most and step - last_improvement < patience:
+        step += 1
+        adding, dropping = _BARRED * (size > high), _BARRED * (size < low)
+        top = _BARRED
+        for vertex in range(m):
+            change = dropping - gain[vertex] if chosen[vertex] else adding + gain[vertex]
+            score[vertex] = change + _BARRED * (due[vertex] > step)
+            top = max(top, score[vertex])
+        if top < _BARRED // 2:
+            continue
+        dice = luck[step % len(luck)] + step // 7 * 7919
+        pick = dice % m
+        while score[pick] < top:
+            pick = pick + 1 if pick + 1 < m else 0
+        direction = -1 if chosen[pick] else 1
+        chosen[pick] = not chosen[pick]
+        size += direction
+        lead += top
+        room = size if chosen[pick] else m - size
+        due[pick] = step + 2 + dice // m % (1 + min(room // 2, _LONGEST_BAR))
+        for vertex in range(m):
+            gain[vertex] += np.int64(direction * pair[pick, vertex])
+        if lead > 0 and low <= size <= high:
+            lead = 0
+            last_improvement = step
+            for vertex in range(m):
+                best[vertex] = chosen[vertex]
+    return step
 
 
 @kernel(fastmath=True)

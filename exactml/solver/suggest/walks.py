@@ -7,13 +7,13 @@ import numpy as np
 from exactml.base.arrays import Floats, Integers, Mask
 from exactml.base.jit import kernel
 from exactml.solver.core.graph import Graph, Vertices, graph_of
-from exactml.solver.core.selection import Selection
+from exactml.solver.core.selection import Selection, nearest
 
 _BARRED = -1e300
 _CALENDAR = 256  # steps ahead at which a bar may end
 _TENURES = (3, 10, 30)  # the least steps for which a vertex is barred, where there are enough to spare
-_SWINGS = (1, 10, 50)  # the most vertices by which the size strays from k
-_SLICE = 1_000_000  # arcs in one walk, once it has k members
+_SWINGS = (1, 10, 50)  # the most vertices by which the size strays from the best set's
+_SLICE = 1_000_000  # arcs in one walk, once it has an allowed size
 _MOVE_ARCS = 8  # a move's fixed cost
 _WORK_PER_ARC = 0.02
 
@@ -27,7 +27,7 @@ class _Walk(NamedTuple):
 
 
 def walked(selection: Selection, start: Mask, patience: int, rng: np.random.Generator) -> tuple[Mask, float]:
-    """Bring a set of any size to k members and improve it. Returns the best set met, and the work."""
+    """Bring a set of any size to an allowed one and improve it. Returns the best set met, and the work."""
     m, graph, room = selection.m, graph_of(selection), selection.minority
     walk = _Walk(
         start.copy(),
@@ -45,7 +45,10 @@ def walked(selection: Selection, start: Mask, patience: int, rng: np.random.Gene
         1 + min(_TENURES[walk.luck[0] % 3], room // 6),
         1 + min(_SWINGS[walk.luck[1] % 3], room // 12),
     )
-    scanned = _walk(graph, walk, int(np.count_nonzero(start)) - selection.k, tenure, swing)
+    size = int(np.count_nonzero(start))
+    # A set of one vertex is a seed, and might grow to any size.
+    home = nearest(selection.sizes, size if size > 1 else int(walk.luck[2]) % (2 * selection.high + 1))
+    scanned = _walk(graph, walk, size - home, (selection.low - home, selection.high - home), tenure, swing)
     return walk.chosen, 100 + (scanned + m + len(graph.heads) / 10) * _WORK_PER_ARC
 
 
@@ -81,8 +84,11 @@ def _move(graph: Graph, walk: _Walk, vertex: int, recency: float) -> None:
 
 
 @kernel(fastmath=True)
-def _walk(graph: Graph, walk: _Walk, excess: int, tenure: int, swing: int) -> int:
-    """`excess` is the size less k. Swing it out and back, until the journal is full with nothing better."""
+def _walk(graph: Graph, walk: _Walk, excess: int, allowed: tuple[int, int], tenure: int, swing: int) -> int:
+    """Swing the size out and back, until the journal is full with nothing better.
+
+    `excess` is the size less that to start from, and `allowed` has the least and the most that it may end at.
+    """
     chosen, gain, trees, journal, luck = walk
     for tree in trees:
         for place in range(len(tree) // 2 - 1, 0, -1):
@@ -96,7 +102,7 @@ def _walk(graph: Graph, walk: _Walk, excess: int, tenure: int, swing: int) -> in
 
     released = np.full(_CALENDAR, -1)  # the vertex, if any, whose bar ends at each step
     lead = 0.0  # over the best set so far
-    aim = logged = step = improved = scanned = 0
+    home = aim = logged = step = improved = scanned = 0
     while step - improved < len(journal) and scanned < _SLICE:
         step += 1
         dice = luck[step % len(luck)] + step // 7 * 7919
@@ -105,9 +111,12 @@ def _walk(graph: Graph, walk: _Walk, excess: int, tenure: int, swing: int) -> in
             released[step % _CALENDAR] = -1
             _enter(trees[int(chosen[freed])], freed, -gain[freed] if chosen[freed] else gain[freed])
         if excess == aim:
-            aim = 0 if excess else (1 + dice // 2 % swing) * (1 - dice % 2 * 2)
+            aim = home if excess != home else home + (1 + dice // 2 % swing) * (1 - dice % 2 * 2)
         side = int(excess > aim)
         if trees[side, 1] == _BARRED:
+            aim = (
+                home if allowed[0] < allowed[1] else aim
+            )  # it may have aimed past the empty set, or the full
             continue
         pick = _winner(trees[side])
         lead += -gain[pick] if side else gain[pick]
@@ -120,9 +129,9 @@ def _walk(graph: Graph, walk: _Walk, excess: int, tenure: int, swing: int) -> in
         released[due % _CALENDAR] = pick
         journal[logged] = pick
         logged += 1
-        if excess == 0 and lead >= 0:
+        if allowed[0] <= excess <= allowed[1] and lead >= 0:
             improved = step if lead > 0 else improved
-            lead, logged = 0.0, 0
+            lead, logged, home = 0.0, 0, excess
     for vertex in journal[:logged]:
         chosen[vertex] = not chosen[vertex]
     return scanned
