@@ -3,6 +3,7 @@
 from dataclasses import fields, replace
 
 import numpy as np
+import pytest
 
 from exactml.solver.core.selection import Selection
 from exactml.solver.core.solutions import Precision, Solutions
@@ -30,6 +31,7 @@ TACTICS = {
     "sparse splitting": Tactics(sparse_only=True, monotone=False, splitting=True),
 }
 DENSE_TACTICS = [name for name, tactics in TACTICS.items() if not tactics.sparse_only]
+both_ways = pytest.mark.parametrize("ranged", [False, True], ids=["one size", "a range"])
 
 
 def random_selection(rng, m, k):

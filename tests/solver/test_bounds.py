@@ -11,7 +11,7 @@ from exactml.solver.prove.peeling import Peeling
 from exactml.solver.prove.sphere import Sphere
 from exactml.solver.search.batched import Batched
 from exactml.solver.suggest.lowrank import LowRank, first_iterate
-from tests.solver.means import collecting, enumerated, world
+from tests.solver.means import both_ways, collecting, enumerated, world
 
 SEEDS = range(25)
 
@@ -47,7 +47,7 @@ def assert_keeps(fixings, good):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_fixing_vertices_keeps_every_value(seed):
-    rng, selection, chosen, values, _ = world(seed)
+    rng, selection, chosen, values, _ = world(seed, m=12, ranged=seed % 2)
     fixings = ((2 * chosen[rng.integers(len(chosen))] - 1) * (rng.random(selection.m) < 0.4)).astype(np.int8)
     part = selection.fix(fixings).complement()
     agreeing = ((2 * chosen - 1) * fixings >= 0).all(axis=1)
@@ -58,10 +58,11 @@ def test_fixing_vertices_keeps_every_value(seed):
     assert (selection.fixings_of(selection.fix(fixings)) == fixings).all()
 
 
-def test_the_greedy_bound_and_its_fixings_hold():
+@both_ways
+def test_the_greedy_bound_and_its_fixings_hold(ranged):
     fixed = 0
     for seed in range(200):
-        _, selection, chosen, values, target = world(seed, m=10, least_k=1)
+        _, selection, chosen, values, target = world(seed, m=10, least_k=1, ranged=ranged)
         bound, fixings = greedy.bound_and_fixings(selection, target)
         assert bound >= values.max()
         assert_keeps(fixings, chosen[values >= target])
@@ -69,24 +70,27 @@ def test_the_greedy_bound_and_its_fixings_hold():
     assert fixed > 100
 
 
+@both_ways
 @pytest.mark.parametrize("seed", SEEDS)
-def test_an_ellipsoid_holds_for_any_multipliers(seed):
-    rng, selection, chosen, values, _ = world(seed)
+def test_an_ellipsoid_holds_for_any_multipliers(seed, ranged):
+    rng, selection, chosen, values, _ = world(seed, ranged=ranged)
     m, size = selection.m, np.abs(selection.pair).max()
     cuts = random_cuts(rng, m, 30)
     products = (size * rng.normal(size=(m, m))).astype(np.float32)
     quadratic = with_inequalities(selection, cuts._replace(multipliers=size * cuts.multipliers), products)
+    quadratic = quadratic._replace(size_multiplier=size * rng.normal() * 10.0 ** rng.integers(-1, 3))
     diagonal = size * rng.normal(size=m)
     while (ellipsoid := enclose(quadratic, diagonal)) is None:
         diagonal += size
     assert_encloses(ellipsoid, chosen, values)
 
 
+@both_ways
 @pytest.mark.parametrize(("products", "rounds"), [(False, 0), (True, 0), (False, 6), (True, 6)])
-def test_relaxations_bound_fix_and_list_truly(products, rounds):
+def test_relaxations_bound_fix_and_list_truly(products, rounds, ranged):
     fixed, excess = 0, []
     for seed in SEEDS:
-        rng, selection, chosen, values, target = world(seed)
+        rng, selection, chosen, values, target = world(seed, ranged=ranged)
         ellipsoid = relaxed_ellipsoid(selection, rng, products, rounds)
         most = ellipsoid.most_fixings(target)
         assert_encloses(ellipsoid, chosen, values)

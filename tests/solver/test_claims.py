@@ -6,7 +6,7 @@ import pytest
 from exactml.solver.core.claims import Bounded, Branched, Exhausted, Fixed, Split
 from exactml.solver.core.schedule import finish
 from exactml.solver.search import choice
-from tests.solver.means import TACTICS, collecting, enumerated, world
+from tests.solver.means import TACTICS, both_ways, collecting, enumerated, world
 
 
 def ruled_out(claim, target, offers):
@@ -41,7 +41,7 @@ def ruled_out(claim, target, offers):
         ("bnb", "products", {"ellipsoid"}),
     ],
 )
-@pytest.mark.parametrize("ranged", [False, True])
+@both_ways
 def test_claims_are_true_and_complete(engine, tactics, rules, ranged):
     used = set()
     for seed in range(8):

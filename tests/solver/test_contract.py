@@ -10,7 +10,7 @@ import exactml
 from exactml.solver.prove import doll, greedy, peeling, sphere
 from exactml.solver.suggest import certifier
 from tests.cases import ALL_KINDS, KINDS, Oracle, random_problem
-from tests.solver.means import DENSE_TACTICS, TACTICS
+from tests.solver.means import DENSE_TACTICS, TACTICS, both_ways
 
 ENGINES = [("brute", True), ("auto", True), ("bnb", True), ("bnb", False), ("cpsat", True), ("cpsat", False)]
 
@@ -20,36 +20,40 @@ def alone(tactics, problem, **options):
 
 
 @cache
-def cases(kind):
+def cases(kind, ranged):
     rng = np.random.default_rng(list(ALL_KINDS).index(kind))
-    oracles = [Oracle(random_problem(kind, n, rng), kind) for n in (2, 5, 8, 10, 11, 12)]
+    sizes = (1, 4, 7, 8, 9) if ranged else (2, 5, 8, 10, 11, 12)
+    oracles = [Oracle(random_problem(kind, n, rng, ranged=ranged), kind) for n in sizes]
     return [(oracle, oracle.runner_up()) for oracle in oracles]
 
 
+@both_ways
 @pytest.mark.parametrize(("engine", "presolve"), ENGINES)
 @pytest.mark.parametrize("kind", ALL_KINDS)
-def test_engines_find_and_prove_the_optimum(kind, engine, presolve):
+def test_engines_find_and_prove_the_optimum(kind, engine, presolve, ranged):
     tactics = TACTICS["relaxations" if engine == "cpsat" else "everything"]  # or else presolve skips these
-    for oracle, runner_up in cases(kind):
+    for oracle, runner_up in cases(kind, ranged):
         for options in ({}, {"local_search": False}, {"local_search": False, "start": runner_up}):
             result = exactml.solve(oracle.problem, engine, presolve, threads=1, tactics=tactics, **options)
             assert not oracle.faults(result), (oracle.problem, options)
             assert presolve or engine == "auto" or result.engine == engine
 
 
+@both_ways
 @pytest.mark.parametrize("kind", ALL_KINDS)
-def test_the_bound_is_true_wherever_a_run_is_stopped(kind):
-    for oracle, _ in cases(kind):
-        for slices in (0, 1, 2, 4, 7, 12):
+def test_the_bound_is_true_wherever_a_run_is_stopped(kind, ranged):
+    for oracle, _ in cases(kind, ranged):
+        for slices in (0, 2, 7, 20, 50) if ranged else (0, 1, 2, 4, 7, 12):
             stop = partial(next, iter([False] * slices), True)
             result = alone("relaxations", oracle.problem, stop=stop)
             assert not oracle.faults(result, stopped=True), (oracle.problem, slices)
 
 
+@both_ways
 @pytest.mark.parametrize("tactics", [*DENSE_TACTICS, "sparse"])
 @pytest.mark.parametrize("kind", KINDS)
-def test_each_means_alone_proves_the_optimum_from_the_runner_up(kind, tactics):
-    for oracle, runner_up in cases(kind)[2:]:
+def test_each_means_alone_proves_the_optimum_from_the_runner_up(kind, tactics, ranged):
+    for oracle, runner_up in cases(kind, ranged)[2:]:
         result = alone(tactics, oracle.problem, start=runner_up)
         assert not oracle.faults(result), oracle.problem
 
@@ -121,6 +125,7 @@ def tighten_sphere(monkeypatch):
     )
 
 
+@both_ways
 @pytest.mark.parametrize(
     ("tactics", "sabotage"),
     [
@@ -133,11 +138,11 @@ def tighten_sphere(monkeypatch):
         ("greedy", tighten_greedy),
     ],
 )
-def test_these_tests_notice_a_bound_that_is_one_percent_too_tight(tactics, sabotage, monkeypatch):
+def test_these_tests_notice_a_bound_that_is_one_percent_too_tight(tactics, sabotage, ranged, monkeypatch):
     sabotage(monkeypatch)
     results = (
         (oracle, alone(tactics, oracle.problem, start=runner_up))
         for kind in KINDS
-        for oracle, runner_up in cases(kind)[2:]
+        for oracle, runner_up in cases(kind, ranged)[2:]
     )
     assert any("not optimal" in oracle.faults(result) for oracle, result in results)

@@ -19,8 +19,8 @@ def solved(program):
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_model_has_the_problems_optimum_under_default_gap_limits(kind):
     rng = np.random.default_rng(1)
-    for n in (4, 7, 9):
-        oracle = Oracle(random_problem(kind, n, rng), kind)
+    for n, ranged in ((4, False), (7, False), (9, False), (5, True), (6, True), (8, True)):
+        oracle = Oracle(random_problem(kind, n, rng, ranged=ranged), kind)
         members, objective = solved(exactml.integer_program(oracle.problem))
         assert oracle.merit(members) >= oracle.merits[0] - oracle.tolerance
         if kind in ("binary", "ties", "negative", "integers", "sparse", "large offset"):

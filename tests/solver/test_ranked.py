@@ -18,7 +18,9 @@ WAYS = [
 
 def oracles(kind):
     rng = np.random.default_rng(200 + list(ALL_KINDS).index(kind))
-    return [Oracle(random_problem(kind, n, rng), kind) for n in (4, 8, 10)]
+    problems = [random_problem(kind, n, rng) for n in (4, 8, 10)]
+    problems += [random_problem(kind, n, rng, ranged=True) for n in (3, 7)]
+    return [Oracle(problem, kind) for problem in problems]
 
 
 @pytest.mark.parametrize("kind", ALL_KINDS)

@@ -18,13 +18,14 @@ from exactml.solver.search import choice, flow_search
 from exactml.solver.search.batched import Batched
 from exactml.solver.suggest.levelling import Leveller
 from tests.cases import GRAPH_KINDS, Oracle, random_graph_problem, shuffled
-from tests.solver.means import TACTICS, collecting, enumerated, world
+from tests.solver.means import TACTICS, both_ways, collecting, enumerated, world
 
 
 @cache
-def cases(kind):
+def cases(kind, ranged=False):
     rng = np.random.default_rng(list(GRAPH_KINDS).index(kind))
-    oracles = [Oracle(random_graph_problem(kind, n, rng), kind) for n in (4, 7, 9, 10, 11, 12, 12, 13)]
+    sizes = (4, 6, 7, 8, 8, 9, 9, 10) if ranged else (4, 7, 9, 10, 11, 12, 12, 13)
+    oracles = [Oracle(random_graph_problem(kind, n, rng, ranged), kind) for n in sizes]
     return [(oracle, oracle.runner_up()) for oracle in oracles]
 
 
@@ -43,9 +44,10 @@ def cut_groups(flow, groups, chosen):
     return np.array([cut[:, groups == group].any(axis=1) for group in range(groups.max() + 1)]).T
 
 
+@both_ways
 @pytest.mark.parametrize("seed", range(40))
-def test_the_flow_bound_and_its_fixings_hold_for_any_shares(seed):
-    rng, selection, chosen, values, _ = world(seed, m=11, least_k=3)
+def test_the_flow_bound_and_its_fixings_hold_for_any_shares(seed, ranged):
+    rng, selection, chosen, values, _ = world(seed, m=11, least_k=3, ranged=ranged)
     flow = Flow(stored_sparse(selection))
     groups = edge_groups(flow, rng, 6)
     fixings = ((2 * chosen[rng.integers(len(chosen))] - 1) * (rng.permutation(11) < 2)).astype(np.int8)
@@ -62,7 +64,7 @@ def test_the_flow_bound_and_its_fixings_hold_for_any_shares(seed):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_cutting_groups_costs_what_their_ceilings_say(seed):
-    rng, selection, chosen, values, _ = world(seed, m=11)
+    rng, selection, chosen, values, _ = world(seed, m=11, ranged=seed % 2)
     flow = Flow(stored_sparse(selection))
     groups = edge_groups(flow, rng, 4)
     cuts_all_before = np.cumprod(
@@ -72,10 +74,11 @@ def test_cutting_groups_costs_what_their_ceilings_say(seed):
         assert (values[cutting] <= ceiling).all()
 
 
-def test_a_core_keeps_every_set_that_reaches_the_target():
+@both_ways
+def test_a_core_keeps_every_set_that_reaches_the_target(ranged):
     fixed = 0
     for kind in GRAPH_KINDS:
-        for oracle, _ in cases(kind):
+        for oracle, _ in cases(kind, ranged):
             whole = stored_sparse(Scaled(oracle.problem).whole)
             masks = np.array([oracle.problem.mask(members) for members in oracle.feasible()])
             values = np.array([whole.value(mask) for mask in masks])
@@ -87,10 +90,11 @@ def test_a_core_keeps_every_set_that_reaches_the_target():
     assert fixed > 40
 
 
-@pytest.mark.parametrize("tactics", ["flow", "contraction", "cores", "sparse"])
+@both_ways
+@pytest.mark.parametrize("tactics", ["flow", "contraction", "cores", "sparse", "sparse splitting"])
 @pytest.mark.parametrize("kind", GRAPH_KINDS)
-def test_each_means_alone_equals_enumeration(kind, tactics):
-    for oracle, runner_up in cases(kind):
+def test_each_means_alone_equals_enumeration(kind, tactics, ranged):
+    for oracle, runner_up in cases(kind, ranged):
         for start in (None, runner_up):
             assert not oracle.faults(alone(tactics, oracle.problem, start=start)), oracle.problem
         for slices in (1, 4, 12, 40):
@@ -107,7 +111,7 @@ def test_rankings_equal_enumeration_on_several_threads(kind, local_search):
         "threads": 3,
         "tactics": replace(TACTICS["sparse"], first_turn=0),
     }
-    for oracle, _ in cases(kind)[:6]:
+    for oracle, _ in cases(kind)[:6] + cases(kind, True)[:4]:
         merits = [oracle.merit(each.members) for each in exactml.ranked(oracle.problem, 5, **options)]
         assert all(abs(a - b) <= oracle.tolerance for a, b in zip(merits, oracle.merits[:5], strict=True))
         ties = sum(oracle.merits[0] - merit <= oracle.tolerance for merit in oracle.merits)
@@ -141,7 +145,7 @@ def test_sparse_peeling_that_asks_one_percent_too_much_is_noticed(monkeypatch):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_each_claim_about_a_part_is_true(seed):
-    _, selection, _, _, target = world(seed, m=10)
+    _, selection, _, _, target = world(seed, m=10, ranged=seed % 2)
     claims = []
     tactics = replace(TACTICS["contraction"], fixing=True)
     state = collecting(10, target, threads=1, tactics=tactics, on_claim=claims.append)
@@ -195,6 +199,7 @@ def overlook_unions(monkeypatch):
     monkeypatch.setattr(flow_search, "union_of_components", lambda _: None)
 
 
+@both_ways
 @pytest.mark.parametrize(
     ("tactics", "sabotage"),
     [
@@ -204,12 +209,12 @@ def overlook_unions(monkeypatch):
         ("flow", overlook_unions),
     ],
 )
-def test_these_tests_notice_a_bound_that_is_one_percent_too_tight(tactics, sabotage, monkeypatch):
+def test_these_tests_notice_a_bound_that_is_one_percent_too_tight(tactics, sabotage, ranged, monkeypatch):
     sabotage(monkeypatch)
     results = (
         (oracle, alone(tactics, oracle.problem, start=start))
         for kind in GRAPH_KINDS
-        for oracle, start in cases(kind)
+        for oracle, start in cases(kind, ranged)
     )
     assert any("not optimal" in oracle.faults(result) for oracle, result in results)
 
@@ -226,3 +231,5 @@ def test_a_union_of_components_is_found_if_there_is_one(seed):
         union = components.union_of_components(stored_sparse(Scaled(problem).whole))
         assert (union is not None) == (k in sums)
         assert union is None or (union.sum(), problem.score(union)) == (k, 0)
+        ranged = stored_sparse(Scaled(problem).whole).sized(range(k - 1, k + 1))
+        assert (components.union_of_components(ranged) is not None) == bool({k - 1, k} & sums)

@@ -23,7 +23,7 @@ def assert_lists_all(tree, state, selection, chosen, values):
 @pytest.mark.parametrize("tactics", DENSE_TACTICS)
 def test_a_tree_lists_all_that_reaches_the_target_and_its_bound_holds_throughout(tactics):
     for seed in range(6):
-        _, selection, chosen, values, target = world(seed, m=13)
+        _, selection, chosen, values, target = world(seed, m=13, ranged=seed > 3)
         state = collecting(selection.m, target, seed=seed, tactics=TACTICS[tactics])
         root = Bounding(Node(selection, state))
         finish(root.presolve())

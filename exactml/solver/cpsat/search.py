@@ -53,7 +53,10 @@ class Program:
                 state.exhausted(selection, Reason("cpsat"))
                 return True
             if status == cp_model.OPTIMAL:
-                model.add_bool_or([~x for x in members if run.solver.boolean_value(x)])
+                taken = map(run.solver.boolean_value, members)
+                # Another set of one size lacks some member, but a larger one may have them all.
+                changes = zip(members, taken, strict=True)
+                model.add_bool_or([~x if was else x for x, was in changes if was or selection.ranged])
             if status != cp_model.OPTIMAL or budget <= 0:
                 return False
 
@@ -135,6 +138,8 @@ class _Run(cp_model.CpSolverSolutionCallback):
         bound = self.bound  # read first: every solution found before it is in the queue
         while not self._solutions.empty():
             self._state.best.offer(self._selection, self._solutions.get())
+        if bound < self._state.best.target(self._selection):  # the driver may end the search at once
+            self._state.exhausted(self._selection, Reason("cpsat"))
         self._state.prove(bound)
 
     def _hint(self) -> None:
