@@ -111,7 +111,7 @@ def _with_range(weights, own, rng):
     edge = int(rng.integers((n + 1) // 2))
     k = [(low, high), (low, high), (0, n), (0, high), (low, n), (edge, n - edge)][rng.integers(6)]
     known = {}
-    if rng.random() < 0.2 and n > 1:
+    if rng.random() < 0.2:
         first, second = rng.permutation(n)[:2].tolist()
         known = {"include": [first], "exclude": [second][: rng.integers(2)]}
     if rng.random() < 0.5:

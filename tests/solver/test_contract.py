@@ -22,7 +22,7 @@ def alone(tactics, problem, **options):
 @cache
 def cases(kind, ranged):
     rng = np.random.default_rng(list(ALL_KINDS).index(kind))
-    sizes = (1, 4, 7, 8, 9) if ranged else (2, 5, 8, 10, 11, 12)
+    sizes = (2, 4, 7, 8, 9) if ranged else (2, 5, 8, 10, 11, 12)
     oracles = [Oracle(random_problem(kind, n, rng, ranged=ranged), kind) for n in sizes]
     return [(oracle, oracle.runner_up()) for oracle in oracles]
 

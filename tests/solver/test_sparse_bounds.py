@@ -24,8 +24,11 @@ from tests.solver.means import TACTICS, both_ways, collecting, enumerated, world
 @cache
 def cases(kind, ranged=False):
     rng = np.random.default_rng(list(GRAPH_KINDS).index(kind))
-    sizes = (4, 6, 7, 8, 8, 9, 9, 10) if ranged else (4, 7, 9, 10, 11, 12, 12, 13)
-    oracles = [Oracle(random_graph_problem(kind, n, rng, ranged), kind) for n in sizes]
+    sizes = (4, 6, 7, 8, 9, 10) if ranged else (4, 7, 9, 10, 11, 12, 12, 13)
+    problems = [random_graph_problem(kind, n, rng, ranged) for n in sizes]
+    for n in (10, 11, 11) if ranged else ():  # few of the others are cuts that contraction suits
+        problems.append(exactml.Bisection(random_graph_problem(kind, n, rng).weights, imbalance=0.2))
+    oracles = [Oracle(problem, kind) for problem in problems]
     return [(oracle, oracle.runner_up()) for oracle in oracles]
 
 
