@@ -31,8 +31,10 @@ class Tactics:
     monotone: bool = True
     splitting: bool | None = None  # of a range of sizes: always, never, or by default where it seems to pay
     spectral: bool = True
-    spectral_from: int = 600  # vertices: with fewer, the dense searches are as quick, and take no chance
+    spectral_from: int = 600  # vertices: with fewer, the dense searches are as quick. 0 tries any weights
     pricing: bool = True  # of a partition's vertices
+    covering: bool = True  # exact cover by the listed parts
+    most_columns: int = 4000  # parts listed at a time; past it, a partition's search branches on a vertex
     sparse_only: bool = False  # use the searches for sparse graphs, and no others, whatever the weights
     group_edges: float = 20  # the fewest for each group, for contraction to pay
     open_bytes: int = 256 << 20  # of subproblems waiting in order of bound; past it, searches go depth first

@@ -94,4 +94,4 @@ class Narrowed(NamedTuple):
     size: int
 
 
-Claim = Bounded | Fixed | Exhausted | Covered | Branched | Split | Narrowed
+Claim = tuple[object, ...]  # one of the above, or a record that a rule defines beside its proof

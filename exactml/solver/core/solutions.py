@@ -120,11 +120,13 @@ class Solutions:
         if int(np.count_nonzero(chosen)) not in selection.sizes:
             raise RuntimeError("a search offered a set of the wrong size")
         solution = selection.lift(chosen)
-        candidate = Found(
-            selection.value(chosen) if value is None else float(value),
-            ~solution if self.mirrored and not solution[0] else solution,
-        )
-        key = np.packbits(candidate.solution).tobytes()
+        value = selection.value(chosen) if value is None else float(value)
+        return self.keep(Found(value, ~solution if self.mirrored and not solution[0] else solution))
+
+    def keep(self, candidate: Found) -> bool:
+        """The same for a solution of the whole problem, in its one form and with its exact value."""
+        solution = candidate.solution
+        key = (np.packbits(solution) if solution.dtype == bool else solution).tobytes()
         with self._lock:
             found = self.found
             if key in self._offered or (len(found) == self.count and self._lead(candidate, found[-1]) <= 0):

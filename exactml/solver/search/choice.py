@@ -47,7 +47,7 @@ def search(selection: Selection, state: SearchState) -> Search:
     if engine == "cpsat" and (failure := _cpsat_failure()):
         raise InputError(f"the engine cpsat needs OR-Tools, which cannot be imported: {failure}")
     selection = _narrowed(selection, state)
-    if (yield from planted.search(selection, state)):
+    if (yield from planted.search(selection, state, search)):
         return
     if state.tactics.sparse_only or selection.m > MAX_DENSE or _looks_like_a_network(selection):
         from exactml.solver.search import sparse
