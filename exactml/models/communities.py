@@ -10,8 +10,9 @@ import numpy as np
 from exactml.base.arguments import whole_number
 from exactml.base.arrays import Floats, Indices, Labels, Mask
 from exactml.models.distributions import Distribution
-from exactml.models.model import Model, Swap
+from exactml.models.model import Model
 from exactml.models.parameters import MAX_N
+from exactml.models.prediction import Swap
 from exactml.problems import Partition, Problem
 from exactml.problems.partition import MAX_PARTS, Numbered
 from exactml.weights import Weights

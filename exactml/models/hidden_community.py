@@ -12,8 +12,9 @@ from exactml.base.arguments import whole_number
 from exactml.base.arrays import Floats, Indices, Labels, Mask
 from exactml.errors import InputError
 from exactml.models.distributions import Distribution, real_number
-from exactml.models.model import Margin, Model, Swap
+from exactml.models.model import Model
 from exactml.models.parameters import MAX_N, one_size
+from exactml.models.prediction import Margin, Swap
 from exactml.problems import Problem, Subset
 from exactml.weights import Weights
 

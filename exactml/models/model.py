@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import fields, replace
 from numbers import Real
-from typing import Any, ClassVar, NamedTuple, Self, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from exactml.models.frozen import as_distribution
 from exactml.models.instance import Instance, LikelihoodResult
 from exactml.models.moving import places, tilt_for
 from exactml.models.observations import Observations
+from exactml.models.prediction import Swap
 from exactml.models.reading import read_observations
 from exactml.models.subclasses import overrides, rebuilt
 from exactml.models.weighing import solver_weights
@@ -31,27 +32,6 @@ from exactml.weights import Sparse, Weights
 from exactml.weights.numbers import MAX_WEIGHT
 
 _IMPOSSIBLE = "the model cannot have produced this data"
-
-
-class Margin(NamedTuple):
-    """Each of so many vertices has a sum of draws of L under P, less a sum of draws under Q."""
-
-    vertices: int
-    from_p: int
-    from_q: int
-
-
-class Swap(NamedTuple):
-    """Exchanging a vertex of one set with a vertex of another loses the sum of their margins."""
-
-    first: Margin
-    second: Margin
-    times: int = 1  # how many such pairs of sets there are
-
-    @classmethod
-    def between(cls, size: int, other: int, times: int = 1) -> "Swap":
-        """For two communities of these sizes."""
-        return cls(Margin(size, size - 1, other - 1), Margin(other, other - 1, size - 1), times)
 
 
 class Model(ABC):

@@ -8,20 +8,47 @@ The distribution of a margin is a convolution power, taken by FFT on a grid.
 """
 
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from exactml.base.arrays import Floats
 from exactml.models.contrast import log_sum
-from exactml.models.model import Margin, Model, Swap
 from exactml.models.weighing import whole_levels
+
+if TYPE_CHECKING:
+    from exactml.models.model import Model
 
 MAX_PREDICTED = 10**6  # beyond this, a tail of 1/n drowns in the rounding error of the FFT
 _CELLS, _DISCRETE_CELLS, _CELLS_PER_DEVIATION = 1 << 15, 1 << 18, 512  # the least sizes of the grid
 _TAIL = 45.0  # probabilities below exp(-45) are left out
 # A margin is below -t with probability at most exp(-t), so one draw this favourable settles its vertex.
 _DECISIVE = 3 * _TAIL
+
+
+class Margin(NamedTuple):
+    """Each of so many vertices has a sum of draws of L under P, less a sum of draws under Q."""
+
+    vertices: int
+    from_p: int
+    from_q: int
+
+
+class Swap(NamedTuple):
+    """Exchanging a vertex of one set with a vertex of another loses the sum of their margins."""
+
+    first: Margin
+    second: Margin
+    times: int = 1  # how many such pairs of sets there are
+    alone: bool = False  # whether a vertex of the first may also cross with none in return
+
+    @classmethod
+    def between(cls, size: int, other: int, times: int = 1) -> "Swap":
+        """For two communities of these sizes. If they differ by one, either may be the larger."""
+        if abs(size - other) == 1:
+            less = min(size, other)
+            return cls(Margin(less + 1, less, less), Margin(less, less - 1, less - 1), times, alone=True)
+        return cls(Margin(size, size - 1, other - 1), Margin(other, other - 1, size - 1), times)
 
 
 class OneSwap(NamedTuple):
@@ -37,7 +64,7 @@ class _Draws(NamedTuple):
     times: int
 
 
-def one_swap(model: Model) -> OneSwap | None:
+def one_swap(model: "Model") -> OneSwap | None:
     """The prediction, or None above `MAX_PREDICTED` vertices or where it does not apply. It is no bound."""
     if model.n > MAX_PREDICTED or not model.swaps:
         return None
@@ -74,7 +101,10 @@ def _survival(swap: Swap, draws: tuple[_Draws, _Draws], discrete: bool) -> Float
         for parts, margin in zip(margins, (swap.first, swap.second), strict=True)
     )
     masses = np.diff(first, prepend=0.0)
-    strict, with_ties = (1 - masses @ np.interp(-points - gap, others, second, left=0.0) for gap in (0, 1))
+    strict, with_ties = (
+        1 - masses @ np.maximum(np.interp(room, others, second, left=0.0), swap.alone & (room >= 0))
+        for room in (-points, -points - 1)
+    )
     if not keep_ties:  # the ties are the grid's own
         strict = with_ties = (strict + with_ties) / 2
     return np.clip([strict, with_ties], 0, 1)

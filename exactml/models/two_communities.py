@@ -12,8 +12,9 @@ from exactml.base.arguments import whole_number
 from exactml.base.arrays import Floats, Indices, Labels, Mask
 from exactml.models.communities import verdict_for_equal_parts
 from exactml.models.distributions import Distribution
-from exactml.models.model import Model, Swap
+from exactml.models.model import Model
 from exactml.models.parameters import MAX_N, one_size
+from exactml.models.prediction import Swap
 from exactml.problems import Bisection, Problem
 from exactml.weights import Weights
 
