@@ -49,3 +49,12 @@ def test_a_threshold_out_of_reach_is_said_to_be():
 def test_bad_input_gets_one_line():
     run = thresholds("bernoulli-sbm --n 100 --p 2")
     assert (run.exit_code, run.output) == (2, "error: a probability must be between 0 and 1, got 2.0\n")
+
+
+def test_equal_communities_have_a_weak_threshold_and_unequal_ones_say_that_they_do_not():
+    several = " ".join(thresholds("gaussian-sbm --n 900 --parts 3 --weak-ratio 4").output.split())
+    for words in ("n = 900, parts = 3", "mean 0.2,", "weak ratio 4", "weak critical P Gaussian, mean 0.1,"):
+        assert words in several
+    unequal = thresholds("gaussian-sbm --n 900 --k 300 --signal 0.5").output
+    assert "k = 300" in unequal and "not covered" in unequal and "weak ratio" not in unequal
+    assert "critical k" not in several + unequal
