@@ -1,20 +1,20 @@
 """The integer program, for users who want to add constraints of their own."""
 
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
-from ortools.sat.python.cp_model import CpModel, IntVar
+from ortools.sat.python.cp_model import CpModel
 
 from exactml.problems import Problem, check_problem
-from exactml.solver.core.schedule import finish
-from exactml.solver.cpsat.formulation import formulate
+from exactml.solver.core.solutions import Solutions
 from exactml.solver.scaling import Scaled
+from exactml.solver.tasks import task_for
 
 
 class IntegerProgram(NamedTuple):
     model: CpModel
-    members: dict[Hashable, IntVar]  # by label, in the problem's order: 1 for a member
+    # By label, in the problem's order: a Boolean that is 1 for a member, or a list with one for each part.
+    members: dict[Hashable, Any]
 
 
 def integer_program(problem: Problem) -> IntegerProgram:
@@ -27,15 +27,10 @@ def integer_program(problem: Problem) -> IntegerProgram:
     """
     check_problem(problem)
     scaled = Scaled(problem)
-    program = finish(formulate(scaled.whole))
-    for member, known in zip(program.members, scaled.known().tolist(), strict=True):
-        if known:
-            program.model.add(member == int(known > 0))
+    program, members, sample, value = task_for(scaled, Solutions(scaled.precision, problem.lead)).program()
     if problem.integral and scaled.step is not None:
         # CP-SAT minimises a sum, and reports scaling_factor × (sum + offset).
-        sample = np.arange(problem.n) < problem.sizes[0]
         objective = program.model.proto.objective
         objective.scaling_factor = -problem.sense * scaled.step / program.scale
-        objective.offset = problem.score(sample) / objective.scaling_factor
-        objective.offset += program.scale * scaled.whole.value(sample)
-    return IntegerProgram(program.model, dict(zip(problem.labels, program.members, strict=True)))
+        objective.offset = problem.score(sample) / objective.scaling_factor + program.scale * value
+    return IntegerProgram(program.model, dict(zip(problem.labels, members, strict=True)))

@@ -13,9 +13,9 @@ from exactml.solver.core.schedule import finish
 from exactml.solver.core.solutions import Found, Solutions
 from exactml.solver.core.state import SearchState
 from exactml.solver.scaling import Scaled
-from exactml.solver.search import choice
 from exactml.solver.search.threads import blas_threads
 from exactml.solver.settings import Settings
+from exactml.solver.tasks import task_for
 
 _THREADED_BLAS_FROM = 1000  # vertices: smaller products lose more in waking threads than they gain
 
@@ -34,11 +34,11 @@ class Run:
             scaled.precision, problem.lead, count=count, only_ties=only_ties, mirrored=problem.mirrored
         )
         self._state = SearchState(self.best, settings)
-        self._selection = selection = scaled.whole.fix(scaled.known())
+        self._task = task_for(scaled, self.best)
         if start is not None:
-            self.best.offer(selection, start[selection.free])
+            self._task.offer(start)
         self.start = next(iter(self.best.found), None)
-        self.best.offer(selection, np.arange(selection.m) < selection.low)
+        self._task.offer_any()
         self._arbitrary = None if self.start else self.best.found[0]
 
     def ignore_below(self, objective: float) -> None:
@@ -49,7 +49,7 @@ class Run:
     def finish(self) -> Result:
         state = self._state
         status: Status | None = None
-        search = choice.search(self._selection, state)
+        search = self._task.search(state)
         with blas_threads(state.threads if self._problem.n >= _THREADED_BLAS_FROM else 1):
             try:
                 for _ in search:
@@ -57,8 +57,8 @@ class Run:
                         break
             finally:
                 search.close()
-        if status and self.best.found[0] is self._arbitrary and self._selection.minority:
-            finish(choice.last_resort(self._selection, state))
+        if status and self.best.found[0] is self._arbitrary:
+            finish(self._task.last_resort(state))
         if status is None or self._proven():
             state.prove(-math.inf)
             ignored_better = self.best.floor > self.best.found[0].value - self._scaled.precision.error
@@ -77,7 +77,7 @@ class Run:
             scored.sort(key=lambda entry: -problem.sense * entry[0])
         masks = [mask for _, mask in scored]
         labels = np.fromiter(problem.labels, dtype=object, count=problem.n)  # one object for all the lists
-        solutions = tuple(Solution(labels[mask].tolist(), objective) for objective, mask in scored)
+        solutions = tuple(Solution(self._task.members(labels, mask), objective) for objective, mask in scored)
         ties = bisect_left(masks, True, key=lambda mask: problem.advantage(masks[0], mask) > 0)
         margin = problem.advantage(masks[0], masks[1]) if len(masks) > 1 else None
         return Ranking(
@@ -85,7 +85,7 @@ class Run:
         )
 
     def _proven(self) -> bool:
-        return self._state.bound < self.best.target(self._selection)
+        return self._state.bound < self._task.target
 
     def _reason_to_stop(self) -> Status | None:
         settings, now = self._settings, time.perf_counter()
