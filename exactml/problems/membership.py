@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -93,7 +93,7 @@ class Membership:
             raise InputError(f"{_NAME} has one entry a vertex, but more than {most} values: {listed(parts)}")
         if self._parts > 2:
             numbers = {part: number for number, part in enumerate(parts)}
-            return np.array([numbers[entry] for entry in entries], dtype=np.int8)
+            return cast(Mask, np.array([numbers[entry] for entry in entries], dtype=np.int8))
         with suppress(TypeError, ValueError):
             if (values := set(map(float, parts))) <= {0, 1} or values <= {-1, 1}:
                 return np.array(entries, dtype=float) == 1

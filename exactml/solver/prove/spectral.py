@@ -56,7 +56,7 @@ def positive_definite(form: Form, threads: int = 1) -> Steps[bool]:
     matrix = _Scaled(form)
     digest = hashlib.sha256()
     for part in (form.rows.indptr, form.rows.indices, form.rows.data, *form[1:]):
-        digest.update(np.ascontiguousarray(part))
+        digest.update(np.ascontiguousarray(part).data)
     work = 30 + WORK_PER_ARC * (form.rows.nnz + 10 * len(form.diagonal))
     yield 5 * work
     at_once = min(threads, TRIALS) if form.rows.nnz >= _THREADS_FROM else 1

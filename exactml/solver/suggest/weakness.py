@@ -79,7 +79,9 @@ class Weakness:
     def split(self, need: float) -> Steps[Weakened | None]:
         """None if too many vertices turn weak, each by the charges of the others."""
         selection, reference = self._selection, self._ball.reference
-        for _ in range(_MOST_PRICES):
+        tries = 0
+        while True:
+            tries += 1
             margins = self._signs * (self._gains - self._price)
             if (firmness := (yield from self._softened(margins - need - self._reserve))) is None:
                 return None
@@ -90,9 +92,8 @@ class Weakness:
             shares, margins[weak] = _levelled(margins[weak], *ends, values[inner])
             yield 100 + selection.m / 20
             price, self._price = self._price, self._line(self._price + self._signs * margins)
-            if price == self._price:
-                break
-        return Weakened(self._ball, firmness, price, shares)
+            if price == self._price or tries == _MOST_PRICES:
+                return Weakened(self._ball, firmness, price, shares)
 
     def stiffening(self, margins: Margins, need: float) -> Stiffening:
         """Take most of the mean weight off every pair, and make it dear to move all the vertices at once."""
