@@ -125,7 +125,7 @@ class Membership:
         if len(sides) == 2:
             return self._marked(sides[0])
         numbers = np.repeat(np.arange(len(sides), dtype=np.int8), list(map(len, sides)))
-        return numbers[np.argsort(self._places(everyone))]
+        return cast(Mask, numbers[np.argsort(self._places(everyone))])
 
     def _marked(self, members: list[Any]) -> Mask:
         n = self.problem.n

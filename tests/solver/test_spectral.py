@@ -160,6 +160,12 @@ def test_large_planted_graphs_are_proven_and_say_how(name, n, k):
     assert verdict.optimal == (instance.problem.objective(instance.planted) == result.objective)
 
 
+def test_a_ball_may_hold_no_solution_that_moves_only_weak_vertices():
+    problem = named_model("bernoulli-sbm", 2001, signal=2).sample(0).problem
+    ties = exactml.optima(problem)
+    assert (ties.unique, ties.result.randomised) == (True, True)
+
+
 def test_where_the_test_fails_the_bound_is_true_and_takes_no_chance():
     problem = exactml.Bisection(nx.gnm_random_graph(700, 4000, seed=0))
     slices = itertools.count()

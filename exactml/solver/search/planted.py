@@ -15,6 +15,7 @@ from exactml.solver.core.state import SearchState
 from exactml.solver.core.swaps import offer_with_swaps
 from exactml.solver.prove.margins import Ball, Confined, Margins
 from exactml.solver.prove.spectral import positive_definite
+from exactml.solver.search.node import Node
 from exactml.solver.suggest.weakness import Weakness, product_work, reference_set
 
 General = Callable[[Selection, SearchState], Search]
@@ -137,7 +138,9 @@ class _Attempt:
             return True
         own = state.apart(margins.ceiling, 1)
         own.tactics = replace(state.tactics, spectral=False)
-        with closing(self._general(selection.fix(margins.fixings(target)), own)) as core:
+        if (node := Node(selection.fix(margins.fixings(target)), own)).closed:
+            return True
+        with closing(self._general(node.selection, own)) as core:
             complete = yield from within(core, _CORE_WORK + 200 * product_work(selection))
         state.absorb(own)
         return complete
