@@ -1,24 +1,30 @@
-"""The exact posterior of the planted set, by enumeration."""
+"""The posterior of the planted set: exact where the sets can be enumerated, and else from a Markov chain."""
 
 import math
+import time
+import warnings
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
-from typing import Any
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 import numpy as np
 
-from exactml.base.arguments import check_size
-from exactml.base.arrays import Floats
-from exactml.errors import InputError
-from exactml.estimators.evidence import Estimate, Evidence
-from exactml.estimators.structures import evidence_kind, evidence_of
+from exactml.base.arguments import MAX_DENSE, check_size
+from exactml.base.wording import counted
+from exactml.errors import InputError, TooLarge
+from exactml.estimators.evidence import Estimate
+from exactml.estimators.marking import Marking
+from exactml.estimators.options import MAX_SETS, Weighing
+from exactml.estimators.sampling import Sampling, sample
+from exactml.estimators.structures import marking_kind
 from exactml.models import Model
 from exactml.models.distributions import real_number
-from exactml.weights import Dense
 
-MAX_SETS = 5e9
-_VANISHING = 800.0  # exp(-800) is 0 in floating point
-_ACCURACY = 1e-9  # of a log-likelihood, at worst
+MAX_SAMPLED = 100_000  # vertices. The chain holds 128 sets, and must move each many times
+_SETS_A_SECOND = 1e8  # that enumeration can be counted on for
+
+Status = Literal["exact", "converged", "unconverged", "interrupted"]
 
 
 @dataclass(frozen=True)
@@ -26,10 +32,30 @@ class Posterior:
     """For two communities, a vertex counts as a member when it is on the same side as `reference`."""
 
     marginals: dict[Hashable, float]  # the probability that each vertex is a member
-    mle: list[Hashable]  # a most probable set, listed as `result.members` is
-    mle_probability: float  # that it is the planted one. Tied sets each have this probability
-    sets: int  # how many were enumerated
+    mle: list[Hashable] | None  # a most probable set, listed as `result.members` is; None unless exact
+    mle_probability: float | None  # that it is the planted one. Tied sets each have this probability
+    sets: int | None  # how many were enumerated
     reference: Hashable | None
+    status: Status = "exact"
+    sampling: Sampling | None = None  # how the chain fared, if there was one
+
+    @property
+    def summary(self) -> str:
+        """How far the marginals can be trusted, in words."""
+        if (chain := self.sampling) is None:
+            return f"Exact, from all {counted(self.sets or 0, 'set')}."
+        figures = f"standard error at most {chain.error:.2g}, R-hat {chain.r_hat:.3f}, {chain.seconds:.2f} s"
+        if self.status == "converged":
+            return f"Sampled, not exact: {chain.runs} independent runs agree ({figures})."
+        cause = "was interrupted" if self.status == "interrupted" else "reached its time limit"
+        if not chain.possible:
+            figures = "it has not settled on any set that the data allow"
+        return f"NOT CONVERGED: the chain {cause} ({figures}). Do not rely on these probabilities."
+
+    @property
+    def event(self) -> str:
+        """What the marginals are the probabilities of, in words."""
+        return "being a member" if self.reference is None else f"being on the side of vertex {self.reference}"
 
     @property
     def bit_map(self) -> list[Hashable]:
@@ -47,101 +73,85 @@ class Posterior:
             1 - chance if label in chosen else chance for label, chance in self.marginals.items()
         )
 
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values, if the labels are. Those that only the other method gives are left out."""
+        values = {
+            "status": self.status,
+            "summary": self.summary,
+            "sampling": self.sampling and asdict(self.sampling),
+            **{
+                name: getattr(self, name)
+                for name in ("sets", "mle", "mle_probability", "reference", "bit_map")
+            },
+            "marginals": [
+                {"vertex": label, "probability": chance} for label, chance in self.marginals.items()
+            ],
+        }
+        return {name: value for name, value in values.items() if value is not None}
 
-def posterior(
-    model: Model, data: Any, *, reference: Hashable | None = None, max_sets: float = MAX_SETS
-) -> Posterior:
-    """Weigh every feasible set by its likelihood. More than `max_sets` of them is refused at once.
+
+def posterior(model: Model, data: Any, *, reference: Hashable | None = None, **options: Any) -> Posterior:
+    """How likely each vertex is to be a member. `status` says whether that is exact, or has converged.
 
     `reference` is for two communities. It defaults to the vertex whose side the top eigenvector is surest of,
-    since marginals relative to a doubtful vertex are all near 1/2.
+    since marginals relative to a doubtful vertex are all near 1/2. `options` are the fields of `Weighing`.
+    A chain that reaches its time limit gives a `RuntimeWarning`.
     """
-    _count_sets(model, max_sets)  # before the data are read
-    return _posterior(evidence_of(model, data), reference, max_sets)
+    found = weigh(model, data, reference=reference, **options)
+    if found.status == "unconverged":
+        warnings.warn(found.summary, RuntimeWarning, stacklevel=2)
+    return found
 
 
-def bit_map(evidence: Evidence, rng: np.random.Generator, *, max_sets: float = MAX_SETS) -> Estimate:
-    """Each vertex by its own posterior marginal. The answer need not have k members."""
-    return evidence.estimate(evidence.problem.mask(_posterior(evidence, None, max_sets).bit_map))
+def weigh(model: Model, data: Any, *, reference: Hashable | None = None, **options: Any) -> Posterior:
+    """`posterior` without the warning, for a caller that shows the summary."""
+    started, weighing = time.perf_counter(), Weighing(**options)
+    kind = marking_kind(model, "the posterior")
+    sets = _sets_to_enumerate(model, weighing)  # before the data are read
+    evidence = kind.of(model, data)
+    labels = evidence.problem.labels
+    if sets is not None:
+        from exactml.estimators.exact import enumerate_sets
 
+        def look() -> None:
+            if weighing.stopped():
+                raise InterruptedError
 
-def _posterior(evidence: Evidence, reference: Hashable | None, max_sets: float) -> Posterior:
-    model, problem = evidence.model, evidence.problem
-    sets = _count_sets(model, max_sets)
-    from exactml.estimators.enumeration import excess, sums
-    from exactml.solver.core.selection import Selection
-
-    layers, slope = _layers(evidence)
+        with suppress(InterruptedError):  # the chain then ends at once, and says so
+            reference = evidence.reference(reference)
+            marginals, mle, chance = enumerate_sets(evidence, reference, look)
+            return Posterior(dict(zip(labels, marginals.tolist(), strict=True)), mle, chance, sets, reference)
+    evidence = evidence.by_edges()
     reference = evidence.reference(reference)
-    fixings = problem.mask([] if reference is None else [reference], "reference").astype(np.int8)
-    vertices = [layer.diagonal().copy() for layer in layers]
-    for layer in layers:
-        np.fill_diagonal(layer, 0.0)
-    reduced = list(map(problem.reduced, map(Dense, layers), vertices))
-    cases = [
-        [Selection.whole(*weights, size).fix(fixings) for weights in reduced]
-        for size in evidence.member_counts(model)
-    ]
-    parts = [sums(case, slope) for case in cases]
-    if excess(parts[-1].best_value, parts[0].best_value) > 0:
-        parts.reverse()
-
-    best = evidence.likeliest(evidence.problem.oriented(part.best) for part in parts)
-    mle = evidence.estimate(best).members
-    if evidence.instance.model and model.log_likelihood_ratio(evidence.instance, mle) == -math.inf:
-        raise model.no_possible_set()
-    totals = [part.total * math.exp(slope * excess(part.best_value, parts[0].best_value)) for part in parts]
-    marginals = np.average([part.marginals for part in parts], axis=0, weights=totals)
-    chances = dict(zip(problem.labels, marginals.tolist(), strict=True))
-    return Posterior(chances, mle, min(1.0, 1 / sum(totals)), sets, reference)
+    marginals, status, sampling = sample(evidence, reference, weighing, started)
+    chances = dict(zip(labels, marginals.tolist(), strict=True))
+    return Posterior(chances, None, None, None, reference, status, sampling)
 
 
-def _count_sets(model: Model, max_sets: float) -> int:
-    kind = evidence_kind(model)
-    check_size(model.n, what="a statistical model")
-    sets = kind.solution_count(model)
-    if sets > real_number("max_sets", max_sets, 1, 1e15):
-        raise InputError(
-            f"the posterior would enumerate about 10^{math.log10(sets):.1f} sets, "
-            f"more than max_sets = {max_sets:g}; message passing approximates it"
-        )
-    return sets
+def bit_map(evidence: Marking, rng: np.random.Generator, *, max_sets: float = MAX_SETS) -> Estimate:
+    """Each vertex by its own exact marginal. The answer need not have k members."""
+    from exactml.estimators.exact import enumerate_sets
+
+    _sets_to_enumerate(evidence.model, Weighing(method="exact", max_sets=max_sets))
+    return evidence.estimate(enumerate_sets(evidence, evidence.reference(None), lambda: None).marginals > 0.5)
 
 
-def _layers(evidence: Evidence) -> tuple[list[Floats], float]:
-    """Matrices, and a slope that takes their sum to L but for a constant.
-
-    Each holds as many of the weights' leading bits as can be added up with no rounding. The last holds all
-    that is left, once its rounding can change neither a probability nor which set is the best.
-    """
-    rest, slope = _finite_weights(evidence)
-    n, k = evidence.model.n, evidence.model.k
-    # No sum in the enumeration is above this many weights. Signs, or a majority, bring in whole rows.
-    terms = 2 * k * k if not evidence.outsider and 2 * k <= n else 16 * n * n
-    allowed = min(_ACCURACY / slope, evidence.problem.resolution.tolerance)
-    layers = []
-    while (size := terms * float(np.abs(rest).max())) * 2**-53 > allowed:
-        step = max(math.ldexp(1.0, math.frexp(size)[1] - 53), math.ulp(0.0))
-        layers.append(np.rint(rest / step) * step)
-        rest -= layers[-1]
-    return [*layers, rest] if size or not layers else layers, slope
-
-
-def _finite_weights(evidence: Evidence) -> tuple[Floats, float]:
-    """The problem's weights, which keep the ties that a rounded L would break, and their slope.
-
-    Decimals are made whole, up to a power of two. Where L is infinite, a weight is so far beyond the rest
-    that a set which defies it has probability 0.
-    """
-    weights, slope, problem = evidence.problem.with_diagonal(), evidence.slope, evidence.problem
-    if (scale := problem.resolution.scale) != 1:
-        factor, exponent = math.frexp(scale)
-        ordinary = np.abs(weights) < problem.resolution.outliers.sizes.min(initial=math.inf)
-        weights[ordinary] = np.ldexp(np.rint(weights[ordinary] * scale), -exponent)
-        weights[~ordinary] *= factor
-        slope /= factor
-    if (infinite := np.isinf(evidence.exact_ratios)).any():
-        largest = float(np.abs(weights[~infinite]).max(initial=0.0))
-        beyond = np.ceil(2 * largest * (problem.terms + 1) + _VANISHING / slope)
-        weights[infinite] = np.copysign(beyond, evidence.exact_ratios[infinite])
-    return weights, slope
+def _sets_to_enumerate(model: Model, options: Weighing) -> int | None:
+    """Their number, or None where the chain is to run. Refuse what the chosen method cannot do."""
+    most = real_number("max_sets", options.max_sets, 1, 1e15)
+    count = marking_kind(model, "the posterior").solution_count
+    if options.method == "exact":
+        check_size(model.n, what="an exact posterior")
+        if (sets := count(model)) > most:
+            raise InputError(
+                f"the posterior would enumerate about 10^{math.log10(sets):.1f} sets, "
+                f"more than max_sets = {most:g}; sampling or message passing approximates it"
+            )
+        return sets
+    if options.time_limit is not None:
+        most = min(most, _SETS_A_SECOND * options.time_limit)
+    if options.method == "auto" and model.n <= MAX_DENSE and (sets := count(model)) <= most:
+        return sets
+    if model.n > MAX_SAMPLED:
+        raise TooLarge(f"{model.n:,} vertices is more than the limit of {MAX_SAMPLED:,} for a posterior")
+    return None

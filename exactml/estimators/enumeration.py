@@ -10,7 +10,7 @@ weights. Ordinary data have one. Values are compared before their layers are add
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from operator import neg
 from typing import NamedTuple
 
@@ -54,8 +54,11 @@ def excess(value: Sequence[float], other: Sequence[float]) -> float:
     return math.fsum([*value, *map(neg, other)])
 
 
-def sums(layers: Sequence[Selection], slope: float) -> Sums:
-    """The layers go from coarse to fine, and sums within each but the last must be exact."""
+def sums(layers: Sequence[Selection], slope: float, look: Callable[[], None]) -> Sums:
+    """The layers go from coarse to fine, and sums within each but the last must be exact.
+
+    `look` is called before each block.
+    """
     layers = [layer.smaller_side() for layer in layers]
     selection = layers[0]
     m, k = selection.m, selection.k
@@ -69,6 +72,7 @@ def sums(layers: Sequence[Selection], slope: float) -> Sums:
     best_value, height = [-math.inf], 0.0
     best: list[int] = []
     for blocks in zip(*(_blocks(layer, reach) for layer in layers), strict=True):
+        look()
         first, left, chosen, _, _ = blocks[0]
         parts, peaks = [], []
         for block, pairs, scratch in zip(blocks, tables, scratches, strict=True):

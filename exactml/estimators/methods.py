@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from exactml.base.arguments import whole_number
+from exactml.base.arguments import check_size, whole_number
 from exactml.base.arrays import Floats
 from exactml.errors import InputError
 from exactml.estimators import fast
 from exactml.estimators.bayes import bit_map
 from exactml.estimators.evidence import Estimate, Evidence
+from exactml.estimators.marking import Marking
 from exactml.estimators.semidefinite import sdp
-from exactml.estimators.structures import evidence_of
+from exactml.estimators.structures import evidence_kind, evidence_of, marking_kind
 from exactml.estimators.voting import withhold_and_vote
 from exactml.models import Model
 from exactml.problems.membership import Membership
@@ -31,8 +32,26 @@ def estimate(model: Model, data: Any, method: Method = "mle", *, seed: int = 0, 
     """
     started = time.perf_counter()
     rng = np.random.default_rng(whole_number("seed", seed, 0))
+    check_applies(model, method)
     found = _run(method, evidence_of(model, data), rng, options)
     return replace(found, seconds=time.perf_counter() - started)
+
+
+def check_applies(model: Model, method: Method) -> None:
+    """Refuse a name that is unknown, or an estimator that does not apply to the model."""
+    evidence_kind(model)
+    if callable(method):
+        return check_size(model.n, what="an estimator that is given the full matrix")
+    if isinstance(method, str) and method.startswith("voting:"):
+        method = "voting"
+    _check_name(method)
+    if method not in _FOR_PARTITIONS:
+        marking_kind(model, f"the estimator {method}")
+
+
+def _check_name(name: object) -> None:
+    if name not in ESTIMATORS:
+        raise InputError(f"unknown estimator {name!r}; choose from {', '.join(ESTIMATORS)}")
 
 
 def _mle(evidence: Evidence, rng: np.random.Generator, **options: Any) -> Estimate:
@@ -45,7 +64,7 @@ def _mle(evidence: Evidence, rng: np.random.Generator, **options: Any) -> Estima
 
 
 def _voting(
-    evidence: Evidence,
+    evidence: Marking,
     rng: np.random.Generator,
     *,
     weak: Method = "spectral",
@@ -67,6 +86,7 @@ _METHODS: dict[str, Callable[..., Estimate]] = {
     "voting": _voting,
 }
 ESTIMATORS = tuple(_METHODS)
+_FOR_PARTITIONS = ("mle", "spectral", "local-search")
 
 
 def _run(method: Method, evidence: Evidence, rng: np.random.Generator, options: dict[str, Any]) -> Estimate:
@@ -75,8 +95,7 @@ def _run(method: Method, evidence: Evidence, rng: np.random.Generator, options: 
         return evidence.estimate(Membership(evidence.problem, first=0).mask(answer))
     if isinstance(method, str) and method.startswith("voting:"):
         method, options = "voting", options | {"weak": method.removeprefix("voting:")}
-    if method not in ESTIMATORS:
-        raise InputError(f"unknown estimator {method!r}; choose from {', '.join(ESTIMATORS)}")
+    _check_name(method)
     _check_options(method, _METHODS[method], options)
     return _METHODS[method](evidence, rng, **options)
 

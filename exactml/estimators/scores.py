@@ -15,9 +15,10 @@ class Score:
 
 
 def score(instance: Instance, members: Iterable[Hashable]) -> Score:
-    """Compare any number of members with the planted set; for two communities, up to the mirror image.
+    """Compare any number of members with the planted set; sides and parts, up to their renaming.
 
-    The overlap of a subset is |found ∩ planted| / max(|found|, |planted|), and of a partition |⟨σ̂, σ⟩| / n.
+    The overlap of a subset is |found ∩ planted| / max(|found|, |planted|). That of r sides or parts is
+    the share of vertices that agree, rescaled so that 1/r is 0: for two, |⟨σ̂, σ⟩| / n.
     """
     if instance.planted is None:
         raise InputError("the instance has no planted set to score against")

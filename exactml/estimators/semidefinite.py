@@ -8,13 +8,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from exactml.base.arguments import whole_number
+from exactml.base.arguments import check_size, whole_number
 from exactml.base.arrays import Mask
 from exactml.errors import InputError
 from exactml.estimators.duals import STRIDE, Bracket, Certificate
-from exactml.estimators.evidence import Estimate, Evidence, Relaxation
-from exactml.estimators.fast import top_eigenvector
-from exactml.estimators.structures import evidence_of
+from exactml.estimators.evidence import Estimate, Relaxation
+from exactml.estimators.marking import Marking
+from exactml.estimators.matrix import Matrix, top_eigenvectors
+from exactml.estimators.structures import marking_kind
 from exactml.models import Model
 from exactml.models.distributions import real_number
 
@@ -32,7 +33,7 @@ class Verdict:
 
 
 def sdp(
-    evidence: Evidence, rng: np.random.Generator, *, tolerance: float = 1e-3, iterations: int | None = None
+    evidence: Marking, rng: np.random.Generator, *, tolerance: float = 1e-3, iterations: int | None = None
 ) -> Estimate:
     """Solve the relaxation, and take the k largest entries of its solution's top eigenvector.
 
@@ -44,7 +45,7 @@ def sdp(
     value, bound, chance = -math.inf, math.inf, _random_worth(evidence)
     loose: set[bytes] = set()  # the roundings that are known not to be the one optimum
     for bracket in brackets:
-        members = evidence.either_sign(top_eigenvector(bracket.solution, rng))
+        members = evidence.either_sign(top_eigenvectors(Matrix(bracket.solution), rng)[:, 0])
         members = evidence.problem.oriented(members)
         worth = evidence.worth(members)
         value, bound = max(value, bracket.value, worth), min(bound, bracket.bound)
@@ -70,7 +71,9 @@ def certify(
     For a hidden community, where the paper's own certificate fails, up to `iterations` steps of the
     relaxation look for another.
     """
-    evidence = evidence_of(model, data)
+    kind = marking_kind(model, "`certify`")
+    check_size(model.n, what="a certificate")
+    evidence = kind.of(model, data)
     problem = evidence.problem
     listed = list(members) if isinstance(members, Iterator) else members
     candidate = evidence.candidate(listed, "members")
@@ -92,7 +95,7 @@ def certify(
     return Verdict("certified", found) if found else Verdict("undecided")
 
 
-def _brackets(evidence: Evidence, rng: np.random.Generator, iterations: int | None) -> Iterator[Bracket]:
+def _brackets(evidence: Marking, rng: np.random.Generator, iterations: int | None) -> Iterator[Bracket]:
     if evidence.model.n > MAX_N:
         raise InputError(
             f"the semidefinite programs take at most {MAX_N:,} vertices, got {evidence.model.n:,}"
@@ -101,7 +104,7 @@ def _brackets(evidence: Evidence, rng: np.random.Generator, iterations: int | No
     return islice(evidence.brackets(rng), math.ceil(steps / STRIDE))
 
 
-def _best_swap(evidence: Evidence, members: Mask) -> tuple[float, int, int]:
+def _best_swap(evidence: Marking, members: Mask) -> tuple[float, int, int]:
     """The gain of the best swap, which is 0 for a tie, the member that leaves and the vertex that joins.
 
     It goes by the problem's weights, which keep ties and give infinite ratios their priority. The solver's
@@ -118,7 +121,7 @@ def _best_swap(evidence: Evidence, members: Mask) -> tuple[float, int, int]:
     return problem.advantage(swapped, members), int(inside[row]), int(outside[column])
 
 
-def _random_worth(evidence: Evidence) -> float:
+def _random_worth(evidence: Marking) -> float:
     """The mean of ⟨L, xxᵀ⟩ over all feasible sets."""
     n, k = evidence.model.n, evidence.model.k
     own = float(evidence.objective.trace())
@@ -127,6 +130,6 @@ def _random_worth(evidence: Evidence) -> float:
     return (float(evidence.objective.sum()) - own) * pairs / (n * (n - 1)) + own * k / n
 
 
-def _exceeds(evidence: Evidence, value: float, other: float) -> bool:
+def _exceeds(evidence: Marking, value: float, other: float) -> bool:
     """Whether one value of the relaxation is above another by more than rounding."""
     return value - other > _ROUNDING * evidence.model.k * float(np.linalg.norm(evidence.objective))

@@ -6,14 +6,15 @@ from collections.abc import Callable
 import numpy as np
 
 from exactml.errors import InputError
-from exactml.estimators.evidence import Estimate, Evidence
+from exactml.estimators.evidence import Estimate
+from exactml.estimators.marking import Marking
 from exactml.models.distributions import real_number
 
 _FEWEST = 4  # vertices on which either structure is defined
 
 
 def withhold_and_vote(
-    evidence: Evidence, rng: np.random.Generator, weak: Callable[[Evidence], Estimate], delta: float
+    evidence: Marking, rng: np.random.Generator, weak: Callable[[Marking], Estimate], delta: float
 ) -> Estimate:
     """Withhold each share `delta` of the vertices in turn, estimate on the rest, and let the estimate vote.
 
@@ -29,13 +30,13 @@ def withhold_and_vote(
         )
     estimates, status = [], None
     for withheld in parts:
-        kept = np.setdiff1d(np.arange(n), withheld)
+        kept = np.delete(np.arange(n), withheld)
         part = evidence.restricted(kept)
         found = weak(part)
         status = found.status if status in (None, "optimal") else status
         estimates.append(voters := np.zeros(n))
         voters[kept] = evidence.indicator(part.problem.mask(found.members))
-    votes = evidence.ratios.diagonal().copy()
+    votes = evidence.ratios.diagonal.copy()
     for withheld, voters in zip(parts, evidence.aligned(estimates), strict=True):
-        votes[withheld] += evidence.ratios[withheld] @ voters
+        votes[withheld] += evidence.ratios.rows_times(withheld, voters)
     return evidence.estimate(evidence.rounded(votes), status=status)

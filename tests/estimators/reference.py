@@ -31,6 +31,7 @@ def small_models(name):
         HiddenCommunity(8, 5, inside, outside, diagonal=True, missing=0.2),
         TwoCommunities(8, inside, outside),
         TwoCommunities(7, inside, outside, missing=0.2),
+        TwoCommunities(8, inside, outside, k=5),
     ]
 
 
@@ -39,7 +40,7 @@ def log_likelihoods(model, data):
     hidden = isinstance(model, HiddenCommunity)
     rows, columns = np.nonzero(np.triu(~np.isnan(data), 0 if model.diagonal else 1))
     log_p, log_q = (law.log_density(data[rows, columns]) for law in (model.inside, model.outside))
-    sets = [s for s in combinations(range(model.n), model.k) if hidden or model.n % 2 or s[0] == 0]
+    sets = [s for s in combinations(range(model.n), model.k) if hidden or 2 * model.k != model.n or s[0] == 0]
     member = np.zeros((len(sets), model.n), dtype=bool)
     np.put_along_axis(member, np.array(sets), True, axis=1)
     from_p = member[:, rows] & member[:, columns] if hidden else member[:, rows] == member[:, columns]
@@ -49,3 +50,25 @@ def log_likelihoods(model, data):
 def maximisers(likelihoods):
     best = max(likelihoods.values())
     return {members for members, value in likelihoods.items() if value >= best - 1e-9}
+
+
+def rival_cliques(seed, inside=Bernoulli(0.99)):  # noqa: B008
+    """A model and data with three far-apart modes. Under p < 1, the one that lacks an edge is the least."""
+    model = HiddenCommunity(30, 7, inside, Bernoulli(0.05))
+    rng = np.random.default_rng(seed)
+    data = np.triu(rng.random((30, 30)) < 0.05, 1)
+    cliques = rng.permutation(30)[:21].reshape(3, 7)
+    for clique in cliques:
+        data[np.ix_(clique, clique)] = True
+    data[np.ix_(cliques[0, :2], cliques[0, :2])] = False
+    return model, (data | data.T) & ~np.eye(30, dtype=bool)
+
+
+def ring_of_cliques(seed, spare=0):
+    """Four cliques can pair off in three ways, which the edges of a ring make unequally likely."""
+    n = 24 + spare
+    groups = np.random.default_rng(seed).permutation(n) % 4
+    data = np.equal.outer(groups, groups) & ~np.eye(n, dtype=bool)
+    ends = [np.flatnonzero(groups == group)[0] for group in range(4)]
+    data[ends, np.roll(ends, 1)] = data[np.roll(ends, 1), ends] = True
+    return TwoCommunities(n, Bernoulli(0.5), Bernoulli(0.01)), data

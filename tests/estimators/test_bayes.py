@@ -8,7 +8,7 @@ import pytest
 from scipy.special import softmax
 
 from exactml import Bernoulli, Gaussian, HiddenCommunity, InputError, TwoCommunities, estimate, posterior
-from exactml.estimators import bayes, enumeration
+from exactml.estimators import enumeration, exact
 from exactml.estimators.structures import evidence_of
 from tests.estimators.reference import PAIRS, log_likelihoods, maximisers, small_models
 
@@ -75,19 +75,19 @@ def test_marginals_are_relative_to_the_named_vertex():
 def test_refusals():
     model = TwoCommunities(60, Gaussian(1), Gaussian(0))
     with pytest.raises(InputError, match=r"about 10\^16.8 sets"):
-        posterior(model, model.sample(0))
+        posterior(model, model.sample(0), method="exact")
     with pytest.raises(InputError, match="cannot have produced"):
         posterior(HiddenCommunity(5, 3, Bernoulli(1), Bernoulli(0.5)), nx.cycle_graph(5))
     with pytest.raises(InputError, match="reference has 9"):
         posterior(model.changed(n=4), np.zeros((4, 4)), reference=9)
 
 
-def check_against_fractions(model, data, exact=Fraction):
+def check_against_fractions(model, data, spelt=Fraction):
     """For Gaussians of one variance, with no rounding before the exponentials."""
     hidden = isinstance(model, HiddenCommunity)
     slope = (Fraction(model.inside.mean) - Fraction(model.outside.mean)) / Fraction(model.inside.sd) ** 2
     entries = {
-        (i, j): exact(float(data[i, j])) for i in range(model.n) for j in range(i + bool(model.diagonal))
+        (i, j): spelt(float(data[i, j])) for i in range(model.n) for j in range(i + bool(model.diagonal))
     }
     sets = [set(s) for s in combinations(range(model.n), model.k) if hidden or model.n % 2 or s[0] == 0]
     values = [
@@ -175,4 +175,4 @@ def test_ordinary_data_are_enumerated_once():
         for model in (HiddenCommunity(60, 7, *PAIRS[name]), TwoCommunities(34, *PAIRS[name])):
             data = model.sample(0).data
             for given in (data, data.round(3)):
-                assert len(bayes._layers(evidence_of(model, given))[0]) == 1, name
+                assert len(exact._layers(evidence_of(model, given))[0]) == 1, name

@@ -31,6 +31,8 @@ def test_a_strong_signal_is_recovered_in_the_users_labels(method):
     models = [
         HiddenCommunity(18, 7, Gaussian(-5), Gaussian(0)),
         HiddenCommunity(18, 8, Bernoulli(1), Bernoulli(0.05), diagonal=True, missing=0.05),
+        TwoCommunities(20, Gaussian(9), Gaussian(0), k=6),
+        TwoCommunities(21, Gaussian(9), Gaussian(0), k=14),
     ]
     if "degree" not in method:
         models += [TwoCommunities(n, Gaussian(4), Gaussian(0)) for n in (16, 17)]

@@ -24,7 +24,7 @@ def cvxpy_optimum(model, ratios):
     if isinstance(model, HiddenCommunity):
         rows = [matrix >= 0, cp.diag(matrix) <= 1, cp.trace(matrix) == model.k, cp.sum(matrix) == model.k**2]
     else:
-        rows = [cp.diag(matrix) == 1, cp.sum(matrix) == model.n % 2]
+        rows = [cp.diag(matrix) == 1, cp.sum(matrix) == (model.n - 2 * model.k) ** 2]
     objective = cp.Maximize(cp.trace((ratios + np.diag(ratios.diagonal())) @ matrix))
     return cp.Problem(objective, rows).solve(solver=cp.CLARABEL), matrix.value
 
@@ -49,6 +49,9 @@ def check(certificate, hidden):
         TwoCommunities(16, Gaussian(0.9), Gaussian(0)),
         TwoCommunities(15, Gaussian(1.3), Gaussian(0)),
         TwoCommunities(14, Bernoulli(0.7), Bernoulli(0.25), missing=0.1),
+        TwoCommunities(16, Gaussian(1.3), Gaussian(0), k=5),
+        TwoCommunities(15, Gaussian(1.3), Gaussian(0), k=8),
+        TwoCommunities(14, Bernoulli(0.7), Bernoulli(0.25), k=9),
         HiddenCommunity(16, 5, Gaussian(1.5), Gaussian(0)),
         HiddenCommunity(14, 7, Gaussian(1), Gaussian(0), diagonal=True),
         HiddenCommunity(15, 5, Bernoulli(0.9), Bernoulli(0.3)),

@@ -11,17 +11,18 @@ from numpy.typing import NDArray
 from exactml.base.arrays import Floats, Mask
 from exactml.errors import InputError
 from exactml.estimators.duals import STRIDE, Bracket, Certificate, deflated, positive_definite, standardised
-from exactml.estimators.evidence import Evidence
+from exactml.estimators.marking import Marking
 
 _OVERSHOOT = 1.6  # ADMM's over-relaxation
 # ADMM's penalty, in units of √(n/k) typical weights. A small one settles the dual, a large one the primal.
 _FIRST_PENALTY, _PENALTY_GROWTH, _LAST_PENALTY = 2.0, 1.4, 10.0
 
 
-class Community(Evidence):
+class Community(Marking):
     outsider = 0.0
     iterations = 200  # each is a full eigendecomposition
     dual_needs_prices = True
+    fewest_outside = 1
 
     def rounded(self, scores: Floats) -> Mask:
         return self.largest(scores)
@@ -33,7 +34,7 @@ class Community(Evidence):
         from scipy.special import expit
 
         share = self.model.k / self.model.n
-        field = field + (math.log(share / (1 - share)) + self.ratios.diagonal() - variance / 2)
+        field = field + (math.log(share / (1 - share)) + self.ratios.diagonal - variance / 2)
         beliefs = expit(field)
         return field, beliefs, np.mean(beliefs * (1 - beliefs))
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from exactml.base.arrays import Floats, Mask
 from exactml.estimators.duals import STRIDE, Bracket, Certificate, deflated, positive_definite, standardised
-from exactml.estimators.evidence import Evidence
-from exactml.estimators.fast import top_eigenvector
+from exactml.estimators.marking import Marking
+from exactml.estimators.matrix import top_eigenvectors
 from exactml.models import Model
 from exactml.weights import Dense
 
@@ -19,10 +19,17 @@ _STIFF = 1e4  # λJ dwarfs the rest of S by this factor where λ is free, so tha
 _MOST_TRIALS = 30
 
 
-class Sides(Evidence):
+class Sides(Marking):
     outsider = -1.0
     iterations = 2000  # low-rank steps are cheap
     dual_needs_prices = False
+    fewest_outside = 2
+
+    @property
+    def lean(self) -> float:
+        """The mean of σ. It counts as 0 for sides that differ by one vertex."""
+        excess = 2 * self.model.k - self.model.n
+        return excess / self.model.n if abs(excess) > 1 else 0.0
 
     @staticmethod
     def member_counts(model: Model) -> set[int]:
@@ -31,6 +38,10 @@ class Sides(Evidence):
     @staticmethod
     def solution_count(model: Model) -> int:
         return math.comb(model.n, model.k) // (2 if 2 * model.k == model.n else 1)
+
+    def by_degree(self) -> Mask:
+        """The larger side has more of its pairs from P."""
+        return self.largest(math.copysign(1, self.lean) * self.ratios.row_sums())
 
     def rounded(self, scores: Floats) -> Mask:
         return self.either_sign(scores)
@@ -41,37 +52,39 @@ class Sides(Evidence):
         return [signs * math.copysign(1, pull @ signs) for signs in indicators]
 
     def first_beliefs(self, rng: np.random.Generator) -> Floats:
-        """The two sides look alike, so these have to break the tie."""
-        return rng.standard_normal(self.model.n) / math.sqrt(self.model.n)
+        """Equal sides look alike, so these have to break the tie."""
+        return self.lean + rng.standard_normal(self.model.n) / math.sqrt(self.model.n)
 
     def denoised(self, field: Floats, variance: float) -> tuple[Floats, Floats, float]:
-        beliefs = np.tanh(field)
+        beliefs = np.tanh(field + math.atanh(self.lean))
         return field, beliefs, np.mean(1 - beliefs**2)
 
     def brackets(self, rng: np.random.Generator) -> Iterator[Bracket]:
-        """Maximise ⟨L, Y⟩ over Y ⪰ 0 with a unit diagonal and ⟨J, Y⟩ = 0, or 1 for odd n.
+        """Maximise ⟨L, Y⟩ over Y ⪰ 0 with a unit diagonal and ⟨J, Y⟩ = (n - 2k)².
 
         This is the engines' low-rank relaxation of a bisection, without cuts. Their reference vector plays no
-        part for even n, and for odd n it is the sum of the others, up to sign.
+        part for equal sides, and otherwise it lies along the sum of the others.
         """
         from exactml.solver.core.schedule import finish
         from exactml.solver.core.selection import Selection
         from exactml.solver.prove.ellipsoid import enclose
         from exactml.solver.suggest.lowrank import LowRank, first_iterate
 
-        objective, n = self.objective, self.model.n
+        objective, n, k = self.objective, self.model.n, self.model.k
         weights, mean, spread = standardised(objective)
         # These weights give a selection the value (σᵀWσ - ΣW) / 4, and ΣW is 0.
-        selection = Selection.whole(
-            *self.problem.reduced(Dense(_TYPICAL_WEIGHT * weights), np.zeros(n)), n // 2
-        )
-        unit, offset = 4 * spread / _TYPICAL_WEIGHT, mean * (n % 2 - n)
+        selection = Selection.whole(*self.problem.reduced(Dense(_TYPICAL_WEIGHT * weights), np.zeros(n)), k)
+        unit, offset = 4 * spread / _TYPICAL_WEIGHT, mean * ((n - 2 * k) ** 2 - n)
         # With r(r+1)/2 above the number of constraints, some optimum has rank r.
         relaxation = LowRank(selection, first_iterate(selection, math.isqrt(2 * n) + 2, rng))
         while True:
             finish(relaxation.improve(1, STRIDE, 0.0, 1.0))
             vectors = relaxation.iterate.vectors.astype(float)
-            solution = _balanced(vectors if n % 2 else vectors[:, 1:])[-n:, -n:]
+            if self.lean:
+                solution = _with_sum(vectors[:, 1:], (n - 2 * k) ** 2)
+            else:
+                vectors[:, 0] *= n - 2 * k
+                solution = _balanced(vectors if n % 2 else vectors[:, 1:])[-n:, -n:]
             quadratic, shift = relaxation.quadratic(), max(relaxation.residual / 4, _LEAST_SHIFT)
             while (ellipsoid := enclose(quadratic, relaxation.diagonal + shift)) is None:
                 shift *= 3
@@ -117,8 +130,19 @@ class Sides(Evidence):
     def reference(self, given: Hashable | None) -> Hashable:
         if given is not None:
             return given
-        sizes = np.abs(top_eigenvector(self.centred, np.random.default_rng(0)))
+        sizes = np.abs(top_eigenvectors(self.centred, np.random.default_rng(0)))
         return self.problem.labels[int(sizes.argmax())]
+
+
+def _with_sum(vectors: Floats, total: float) -> Floats:
+    """A matrix Y ⪰ 0 with a unit diagonal and ⟨J, Y⟩ = total > 0, close to the Gram matrix of the columns.
+
+    It mixes in J, whose sum is m², or (mI - J) / (m - 1), whose sum is 0.
+    """
+    units, m = vectors / np.linalg.norm(vectors, axis=0), vectors.shape[1]
+    gram = units.T @ units
+    other = np.ones((m, m)) if gram.sum() < total else (m * np.eye(m) - 1) / (m - 1)
+    return gram + (other - gram) * ((total - gram.sum()) / (other.sum() - gram.sum()))
 
 
 def _balanced(vectors: Floats) -> Floats:
