@@ -1,0 +1,3 @@
+from .api import fit as fit
+from .results import Fit as Fit
+from .results import FitProgress as FitProgress
