@@ -1,5 +1,6 @@
 """`fit`: a first answer, then the test, then the proof."""
 
+import math
 import time
 from collections.abc import Hashable, Iterable
 from typing import Any
@@ -21,6 +22,7 @@ from exactml.estimators.fitting.scoring import Scoring
 from exactml.estimators.fitting.significance import Outcome, monte_carlo, usual_draws
 from exactml.problems.results import Status
 from exactml.solver.search.threads import blas_threads
+from exactml.solver.settings import Settings
 from exactml.weights import Weights
 from exactml.weights.adapters import labelled_weights, unpack
 
@@ -68,6 +70,8 @@ class _Run:
         self._began = self._reported = time.perf_counter()
         self._scoring, self._settings, self._ledger = scoring, settings, Ledger(scoring)
         self._threads = settings.threads or cores()
+        self._limit = math.inf if settings.time_limit is None else settings.time_limit
+        self._stopped = Settings(stop=settings.stop).stopped
         self._draws, self._interrupted = 0, False
         search_rng, self.test_rng = (np.random.default_rng([settings.seed, use]) for use in range(2))
         self._scan = Scan(scoring, search_rng) if settings.local_search else None
@@ -111,8 +115,8 @@ class _Run:
         if settings.on_progress and now - self._reported >= _REPORT_SECONDS:
             settings.on_progress(self._progress())
             self._reported = time.perf_counter()
-        self._interrupted = self._interrupted or settings.stopped()
-        return 0.0 if self._interrupted else share * settings.seconds - (now - self._began)
+        self._interrupted = self._interrupted or self._stopped()
+        return 0.0 if self._interrupted else share * self._limit - (now - self._began)
 
     def _progress(self) -> FitProgress:
         scoring, ledger = self._scoring, self._ledger
