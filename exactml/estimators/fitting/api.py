@@ -7,19 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from exactml.base.arguments import one_of
 from exactml.base.arrays import Floats, Labels, Mask
 from exactml.base.cores import cores
+from exactml.base.wording import counted
 from exactml.errors import InputError
 from exactml.estimators.fitting import bounds
 from exactml.estimators.fitting.ledger import Ledger
 from exactml.estimators.fitting.nulls import Null, choose_null
-from exactml.estimators.fitting.options import FITTED, Fitting
+from exactml.estimators.fitting.options import Fitting, check_name
 from exactml.estimators.fitting.proof import Proof
 from exactml.estimators.fitting.results import Fit, FitProgress, Size
 from exactml.estimators.fitting.scan import Scan
 from exactml.estimators.fitting.scoring import Scoring
 from exactml.estimators.fitting.significance import Outcome, monte_carlo, usual_draws
+from exactml.models import Instance, Observations
 from exactml.problems.results import Status
 from exactml.solver.search.threads import blas_threads
 from exactml.solver.settings import Settings
@@ -46,9 +47,7 @@ def fit(
     "gaussian-sbm". The options are the fields of `exactml.estimators.fitting.options.Fitting`, such as `k`,
     `samples` and `time_limit`, which is 60 seconds by default.
     """
-    if not isinstance(model, str):
-        raise InputError(f"model must be a name, such as {FITTED[0]!r}, got {type(model).__name__}")
-    one_of("model", model, FITTED)
+    check_name(model)
     settings = Fitting(**options)
     weights, diagonal, names = _read(data, labels, weight)
     run = _Run(Scoring(model, weights, settings.k), settings)
@@ -57,12 +56,19 @@ def fit(
 
 
 def _read(data: Any, labels: Iterable[Hashable] | None, weight: str | None) -> tuple[Weights, Floats, Labels]:
+    """The pairs, the diagonal and the labels."""
+    if isinstance(data, Instance):
+        labels = data.problem.labels if labels is None else labels
+        data = data.problem.pairs if data.observed is None else data.observed
     if isinstance(data, Weights):
-        weights, names = labelled_weights(data, labels)
-        return weights, np.zeros(data.n), names
-    array, own = unpack(data, weight)
-    weights, names = labelled_weights(array, own if labels is None else labels)
-    return weights, np.asarray(array.diagonal(), dtype=float), names
+        data = Observations(data, np.zeros(data.n))
+    observed, names = observations(data, labels, weight, diagonal=True)
+    if absent := np.count_nonzero(np.isnan(observed.pairs.values)) // 2:
+        raise InputError(
+            f"{counted(absent, 'pair is', 'pairs are')} missing, and a fit needs them all: with gaps, the "
+            "heaviest set of a size need not be its likeliest. Fill them in, or leave out their vertices"
+        )
+    return observed.pairs, observed.diagonal, names
 
 
 class _Run:
@@ -149,5 +155,6 @@ class _Run:
             log_likelihood_ratio=float(scoring.likelihood.log_ratio(pairs, weight)),
             p_value=outcome.p_value,
             null=outcome.null,
+            randomised=ledger.randomised,
             sizes=tuple(map(Size, *(column.tolist() for column in columns))),
         )

@@ -21,6 +21,7 @@ class Ledger:
         self.found = np.full(count, -np.inf)  # the greatest weight seen; it is only shown
         self.limit = np.full(count, np.inf)  # proven
         self.solved = np.zeros(count, dtype=bool)
+        self.randomised = False  # whether a limit rests on a randomised test
         self.level = self._top = -np.inf
         self._leaders: dict[int, tuple[float, Mask]] = {}  # weights and sets that reach the level, by place
         self._ceilings = np.full(count, np.inf)  # the scores of the limits

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from exactml.base.options import Option, check_options
+from exactml.base.options import Option, check_options, sizes
+from exactml.base.wording import quoted
+from exactml.errors import InputError
 from exactml.solver.settings import Settings, Stop
 
 FITTED = tuple(
@@ -26,6 +28,11 @@ _TIME_LIMIT = "Stop with the best answer so far. inf lifts the limit."
 NullName = Literal["auto", "rewire", "shuffle", "correlation", "none"]
 
 
+def check_name(model: object) -> None:
+    if not isinstance(model, str) or model not in FITTED:
+        raise InputError(f"a fit takes the name of a model, one of {', '.join(FITTED)}; got {quoted(model)}")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Fitting:
     """The options of `fit`.
@@ -43,7 +50,7 @@ class Fitting:
         stop: An event, or a function that returns True, to end the run with the status "interrupted".
     """
 
-    k: Annotated[str | int | tuple[int, int] | None, Option(_K, "K|LOW:HIGH")] = None
+    k: Annotated[int | tuple[int, int] | None, Option(_K, "K|LOW:HIGH", parse=sizes)] = None
     samples: Annotated[int | None, Option(_SAMPLES, "N", 3, 10**15)] = None
     null: Annotated[NullName, Option(_NULL)] = "auto"
     draws: Annotated[int | None, Option(_DRAWS, "N", 19, 10**6)] = None

@@ -58,6 +58,7 @@ class Proof:
         def record(result: Result) -> None:
             ledger.tighten(np.nextafter(scoring.base + problem.sense * result.bound, np.inf), place)
             ledger.solved[place] = result.status == "optimal"
+            ledger.randomised |= result.randomised
             if ledger.offer(mask := problem.mask(result.members)):
                 self._on_better(mask)
 

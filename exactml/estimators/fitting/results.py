@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple, Self
 
 from exactml.models import Model, model_from_dict
+from exactml.models.instance import json_number
 from exactml.problems.results import Status
 
 LEVEL = 0.05  # at or under which a p-value is called evidence
@@ -50,6 +51,7 @@ class Fit(FitProgress):
         log_likelihood_ratio: Against the best model with no community. It is large on noise too.
         p_value: None if there is no test.
         null: What the p-value compares the data with, in words; or why there is no p-value.
+        randomised: Whether a bound rests on the solver's randomised test.
         sizes: What is known of each size.
     """
 
@@ -60,6 +62,7 @@ class Fit(FitProgress):
     log_likelihood_ratio: float
     p_value: float | None
     null: str
+    randomised: bool
     sizes: tuple[Size, ...] = field(repr=False)
 
     @property
@@ -74,11 +77,11 @@ class Fit(FitProgress):
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""
-        own = ("log_likelihood_ratio", "p_value", "null", "open_sizes", "members")
+        own = ("log_likelihood_ratio", "p_value", "null", "randomised", "open_sizes", "members")
         return (
             {"fit": self.name, "n": self.model.n, "status": self.status}
             | super().to_dict()
-            | {"model": self.model.to_dict()}
+            | {"model": self.model.to_dict(), "signal": json_number(self.model.signal)}
             | {name: getattr(self, name) for name in own}
             | {"sizes": [size._asdict() for size in self.sizes]}
         )

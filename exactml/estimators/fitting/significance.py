@@ -33,7 +33,7 @@ def monte_carlo(
     most: int,
     rng: np.random.Generator,
     threads: int,
-    going_on: Callable[[int], bool],
+    going_on: Callable[[int], bool] = lambda _: True,
 ) -> Outcome:
     """Run one and the same quick search on the data and on each draw.
 

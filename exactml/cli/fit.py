@@ -1,0 +1,234 @@
+"""`exactml fit`: find a community, its size and its parameters, and test it against noise."""
+
+import gc
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from exactml.base.output import Replaceable, check_output
+from exactml.base.wording import counted, naming
+from exactml.cli.flags import OUTPUT, AsJson, Flags, Given, flag, output_flag, switch, with_flags
+from exactml.cli.terminal import Exit, in_flags, live_progress, say, shown, stop_on_interrupt
+from exactml.errors import InputError
+from exactml.estimators.fitting.options import FIT_HELP, Fitting, check_name
+from exactml.formats.reading import Reading
+
+if TYPE_CHECKING:
+    from exactml.estimators import Posterior
+    from exactml.estimators.fitting import Fit, FitProgress
+    from exactml.formats import Contents
+    from exactml.models import Instance
+
+_FILE = "A graph, a matrix or an instance; - is standard input."
+_OUTPUT = "Save the fit as .json, as a table (.csv, .tsv, .xlsx) or as a graph (.graphml, .gml, .gexf)."
+_PLOT = "Draw the score against the size, and the community: .png, .pdf or .svg."
+_PROBABILITIES = "Add each vertex's probability of being a member, under the fitted model."
+_MOST_RUNS = 12  # of open sizes, on one line
+_MOST_DOUBTFUL = 10  # vertices whose probabilities are printed
+_SURE = 0.99
+
+
+@with_flags
+def fit(
+    file: Annotated[str, typer.Argument(metavar="FILE", help=_FILE)],
+    model: Annotated[str, flag(FIT_HELP, "MODEL", "--model", show_default=False)],
+    *,
+    fitting: Annotated[Given, Flags({"Fitting": Fitting})],
+    probabilities: Annotated[bool, switch("--probabilities", _PROBABILITIES, OUTPUT)] = False,
+    as_json: AsJson = False,
+    output: Annotated[str | None, output_flag(_OUTPUT)] = None,
+    plot: Annotated[str | None, flag(_PLOT, "FILE", panel=OUTPUT)] = None,
+    reading: Annotated[Given, Flags({"Reading a file": Reading})],
+) -> None:
+    """The size, P and Q need not be known. The choice among all sizes is proven, unless time runs out."""
+    gc.set_threshold(100_000)  # importing the solver makes very many objects, and no garbage
+    import exactml
+    from exactml.models import Observations
+
+    check_name(model)
+    if output == "-":
+        as_json, output = True, None
+    if reading.get("diagonal"):
+        raise InputError("a fit uses only the pairs, so it does not take `diagonal=True`")
+    _check_outputs(file, output, plot)
+    with naming(shown(file)):
+        contents = _read(file, reading, output, as_json)
+        with stop_on_interrupt() as stop:
+            with live_progress(progress_line) as on_progress:
+                data = Observations(contents.pairs, contents.whole_diagonal)
+                found = exactml.fit(
+                    data, model, labels=contents.labels, stop=stop, on_progress=on_progress, **fitting
+                )
+            instance = _instance(contents, found)
+            for line in () if as_json else (*report(found), *_against_planted(contents, instance, found)):
+                say(f"  {line}")
+            belief = None
+            try:
+                if probabilities and not stop.is_set():
+                    belief = _weigh(instance, found, fitting, stop)
+            finally:  # whatever becomes of the probabilities, the fit is kept
+                _deliver(file, instance, found, belief, as_json, output, plot)
+    unfinished = found.status != "optimal" or (belief is not None and belief.status == "unconverged")
+    raise typer.Exit(Exit.INTERRUPTED if stop.is_set() else Exit.STOPPED if unfinished else Exit.PROVEN)
+
+
+def _replaceable() -> Replaceable:
+    from exactml.formats.answers import ANSWERS
+
+    def recognises(stream: Any) -> object:
+        if stream.read(10) == b'{"file": "':
+            stream.seek(0)
+            return ANSWERS.recognises(stream) or stream.seek(0) or {"fit", "sizes"} <= json.load(stream).keys()
+        stream.seek(0)
+        return ANSWERS.recognises(stream)
+
+    return ANSWERS._replace(recognises=recognises)
+
+
+def _check_outputs(file: str, output: str | None, plot: str | None) -> None:
+    if output is not None:
+        from exactml.formats.answers import answer_format
+
+        answer_format(output)
+        check_output(output, keep=[file], over=_replaceable())
+    if plot is not None:
+        from exactml.plots.files import PLOT, plot_format
+
+        plot_format(plot)
+        check_output(plot, keep=[file, *filter(None, [output])], over=PLOT)
+
+
+def _read(file: str, reading: Given, output: str | None, as_json: bool) -> "Contents":
+    """Say what was read, and refuse now an answer that the output could not hold."""
+    from exactml.formats import load
+    from exactml.formats.answers import answer_format
+    from exactml.formats.graphs.attributes import node_names
+    from exactml.formats.registry import GRAPHS
+    from exactml.formats.tables.spreadsheets import check_sheet
+
+    contents = load(file, **reading)
+    if (form := output and answer_format(output)) in GRAPHS:
+        contents.check_objects(f".{form}")
+        node_names(contents.labels, form)
+    elif form == "xlsx":
+        check_sheet(1 + len(contents.labels))
+    unused = {"diagonal": contents.diagonal.any(), "include and exclude": contents.include or contents.exclude}
+    notes = (*contents.notes, *(f"{name} set aside" for name, present in unused.items() if present))
+    plain = replace(contents, model=None, diagonal=0 * contents.pairs.degree[:0], notes=notes)
+    if text := in_flags("; ".join(notes) if as_json else plain.summary()):
+        say(f"{shown(file)}: {text}", err=as_json)
+    return contents
+
+
+def _instance(contents: "Contents", found: "Fit") -> "Instance":
+    """The data with the problem whose optimum the members are."""
+    from exactml.models import Instance
+    from exactml.problems import FAMILIES
+
+    return Instance.of(FAMILIES[found.model.family].of(contents.pairs, k=found.k, labels=contents.labels))
+
+
+def _weigh(instance: "Instance", found: "Fit", fitting: Given, stop: Any) -> "Posterior":
+    from exactml.estimators.bayes import weigh
+
+    options = {name: fitting[name] for name in ("time_limit", "threads", "seed") if name in fitting}
+    return weigh(found.model, found.model.instance(instance.problem.pairs), stop=stop, **options)
+
+
+def _deliver(
+    file: str,
+    instance: "Instance",
+    found: "Fit",
+    belief: "Posterior | None",
+    as_json: bool,
+    output: str | None,
+    plot: str | None,
+) -> None:
+    import numpy as np
+
+    from exactml.formats.answers import write_vertices
+
+    problem, record = instance.problem, {"file": file} | found.to_dict()
+    columns: dict[str, Any] = {"member": problem.mask(found.members).astype(int)}
+    if belief is not None:
+        columns["probability"] = np.array([belief.marginals[label] for label in problem.labels])
+        record["posterior"] = belief.to_dict()
+    if as_json:
+        typer.echo(json.dumps(record, allow_nan=False, default=np.generic.item))
+    elif belief is not None:
+        for line in _doubts(belief):
+            say(f"  {line}")
+    if output is not None:
+        about = {"file": file, "status": found.status}
+        write_vertices(output, instance, record, about, columns, over=_replaceable())
+    if plot is not None:
+        from exactml.plots.files import save
+        from exactml.plots.fit import fit_figure
+
+        save(fit_figure(found, instance, columns.get("probability")), plot)
+
+
+def progress_line(progress: "FitProgress") -> str:
+    standing = f"score {progress.score:.6g} at size {progress.k:,}, at most {progress.bound:.6g}"
+    effort = f"{counted(progress.draws, 'null draw')}, {progress.seconds:.1f} s"
+    return f"{standing}; {counted(progress.open, 'size')} open ({effort})"
+
+
+def report(found: "Fit") -> Iterator[str]:
+    """The test's verdict comes first, since the rest means little without it."""
+    from exactml.cli.report import _members
+    from exactml.models import thresholds
+    from exactml.models.named import in_use
+    from exactml.problems import FAMILIES
+
+    model = found.model
+    if found.p_value is None:
+        yield f"No p-value: {in_flags(found.null)}."
+    else:
+        verdict = "Evidence of a community" if found.significant else "No evidence of a community"
+        yield f"{verdict}: p = {found.p_value:.2g} in {found.draws:,} draws, against {found.null}."
+    best = f"size {found.k:,} scores {found.score:.6g}"
+    sizes = f"sizes {_runs([size.k for size in found.sizes])}" if len(found.sizes) > 1 else "that size"
+    if found.status == "optimal":
+        yield f"Proven the best fit of {sizes}: {best} ({found.seconds:.2f} s)."
+    else:
+        reason = "Interrupted" if found.status == "interrupted" else "Stopped at the time limit"
+        yield f"{reason}, not proven: {best}, and no set more than {found.bound:.6g} ({found.seconds:.2f} s)."
+        yield f"Sizes left open: {_runs(found.open_sizes)} ({found.open:,} of {len(found.sizes):,})."
+    if found.randomised:
+        yield "That rests on a randomised test, whose chance of error is at most 2^-100 for each size."
+    yield f"{FAMILIES[model.family].side}: {_members(found.members, 100)}"
+    yield f"Fitted: {in_use(model)}"
+    if found.significant is False:
+        yield "Noise has a best set too. Do not take this one, or its P and Q, for a finding."
+    else:
+        yield f"Signal {model.signal:.3g}. {thresholds(model).verdict}"
+
+
+def _runs(sizes: list[int]) -> str:
+    """As in "2 to 5, 9"."""
+    runs = [[size for _, size in run] for _, run in groupby(enumerate(sizes), lambda it: it[1] - it[0])]
+    names = [f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+    return ", ".join(names[:_MOST_RUNS]) + (", and more (--json lists all)" if names[_MOST_RUNS:] else "")
+
+
+def _against_planted(contents: "Contents", instance: "Instance", found: "Fit") -> Iterator[str]:
+    problem = instance.problem
+    if contents.planted is not None and contents.kind == problem.family:
+        wrong = problem.distance(problem.mask(found.members), problem.mask(contents.planted))
+        differing = f"not the planted set: they differ on {counted(wrong, 'vertex', 'vertices')}"
+        yield f"The fit is {differing if wrong else 'the planted set'}."
+
+
+def _doubts(belief: "Posterior") -> Iterator[str]:
+    yield f"Probabilities, which take the fitted size, P and Q as known and so are too sure. {belief.summary}"
+    doubtful = [(label, chance) for label, chance in belief.marginals.items() if 1 - _SURE < chance < _SURE]
+    doubtful.sort(key=lambda entry: abs(entry[1] - 0.5))
+    names = [f"{label} ({chance:.2f})" for label, chance in doubtful[:_MOST_DOUBTFUL]]
+    if rest := len(doubtful) - len(names):
+        names.append(f"and {rest:,} more (--json and -o list all)")
+    yield f"In doubt: {', '.join(names)}" if names else f"Every vertex is at least {_SURE:.0%} certain."
