@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from exactml.base.output import Replaceable, check_output
 from exactml.base.wording import counted, naming
 from exactml.cli.flags import OUTPUT, AsJson, Flags, Given, flag, output_flag, switch, with_flags
+from exactml.cli.outputs import check_outputs, check_room
 from exactml.cli.terminal import Exit, in_flags, live_progress, say, shown, stop_on_interrupt
 from exactml.errors import InputError
 from exactml.estimators.fitting.options import FIT_HELP, Fitting, check_name
 from exactml.formats.reading import Reading
+from exactml.models.parameters import parse_name
 
 if TYPE_CHECKING:
     from exactml.estimators import Posterior
@@ -29,7 +30,7 @@ _PLOT = "Draw the score against the size, and the community: .png, .pdf or .svg.
 _PROBABILITIES = "Add each vertex's probability of being a member, under the fitted model."
 _MOST_RUNS = 12  # of open sizes, on one line
 _MOST_DOUBTFUL = 10  # vertices whose probabilities are printed
-_SURE = 0.99
+_SURE = 0.95
 
 
 @with_flags
@@ -54,89 +55,57 @@ def fit(
         as_json, output = True, None
     if reading.get("diagonal"):
         raise InputError("a fit uses only the pairs, so it does not take `diagonal=True`")
-    _check_outputs(file, output, plot)
+    form = check_outputs([file], output, plot)
     with naming(shown(file)):
-        contents = _read(file, reading, output, as_json)
+        contents = _read(file, reading, as_json)
+        check_room(form, _instance(contents, model, 0), contents)
+        unused = contents.unused_diagonal  # it tells a correlation matrix from other weights
+        data = Observations(contents.pairs, contents.diagonal if unused is None else unused)
         with stop_on_interrupt() as stop:
             with live_progress(progress_line) as on_progress:
-                data = Observations(contents.pairs, contents.whole_diagonal)
-                found = exactml.fit(
-                    data, model, labels=contents.labels, stop=stop, on_progress=on_progress, **fitting
-                )
-            instance = _instance(contents, found)
+                options = fitting | {"stop": stop, "on_progress": on_progress}
+                found = exactml.fit(data, model, labels=contents.labels, **options)
+            instance, belief = _instance(contents, model, found.k), None
             for line in () if as_json else (*report(found), *_against_planted(contents, instance, found)):
                 say(f"  {line}")
-            belief = None
             try:
                 if probabilities and not stop.is_set():
-                    belief = _weigh(instance, found, fitting, stop)
+                    belief = _weigh(instance, found, options)
             finally:  # whatever becomes of the probabilities, the fit is kept
                 _deliver(file, instance, found, belief, as_json, output, plot)
     unfinished = found.status != "optimal" or (belief is not None and belief.status == "unconverged")
     raise typer.Exit(Exit.INTERRUPTED if stop.is_set() else Exit.STOPPED if unfinished else Exit.PROVEN)
 
 
-def _replaceable() -> Replaceable:
-    from exactml.formats.answers import ANSWERS
-
-    def recognises(stream: Any) -> object:
-        if stream.read(10) == b'{"file": "':
-            stream.seek(0)
-            return ANSWERS.recognises(stream) or stream.seek(0) or {"fit", "sizes"} <= json.load(stream).keys()
-        stream.seek(0)
-        return ANSWERS.recognises(stream)
-
-    return ANSWERS._replace(recognises=recognises)
-
-
-def _check_outputs(file: str, output: str | None, plot: str | None) -> None:
-    if output is not None:
-        from exactml.formats.answers import answer_format
-
-        answer_format(output)
-        check_output(output, keep=[file], over=_replaceable())
-    if plot is not None:
-        from exactml.plots.files import PLOT, plot_format
-
-        plot_format(plot)
-        check_output(plot, keep=[file, *filter(None, [output])], over=PLOT)
-
-
-def _read(file: str, reading: Given, output: str | None, as_json: bool) -> "Contents":
-    """Say what was read, and refuse now an answer that the output could not hold."""
+def _read(file: str, reading: Given, as_json: bool) -> "Contents":
+    """Say what was read. Of an instance, only the pairs are used."""
     from exactml.formats import load
-    from exactml.formats.answers import answer_format
-    from exactml.formats.graphs.attributes import node_names
-    from exactml.formats.registry import GRAPHS
-    from exactml.formats.tables.spreadsheets import check_sheet
 
     contents = load(file, **reading)
-    if (form := output and answer_format(output)) in GRAPHS:
-        contents.check_objects(f".{form}")
-        node_names(contents.labels, form)
-    elif form == "xlsx":
-        check_sheet(1 + len(contents.labels))
     unused = {"diagonal": contents.diagonal.any(), "include and exclude": contents.include or contents.exclude}
     notes = (*contents.notes, *(f"{name} set aside" for name, present in unused.items() if present))
-    plain = replace(contents, model=None, diagonal=0 * contents.pairs.degree[:0], notes=notes)
+    plain = replace(contents, model=None, diagonal=contents.diagonal[:0], notes=notes)
     if text := in_flags("; ".join(notes) if as_json else plain.summary()):
         say(f"{shown(file)}: {text}", err=as_json)
     return contents
 
 
-def _instance(contents: "Contents", found: "Fit") -> "Instance":
-    """The data with the problem whose optimum the members are."""
+def _instance(contents: "Contents", model: str, k: int) -> "Instance":
+    """The data with the problem whose optimum is the best set of this size."""
     from exactml.models import Instance
     from exactml.problems import FAMILIES
 
-    return Instance.of(FAMILIES[found.model.family].of(contents.pairs, k=found.k, labels=contents.labels))
+    return Instance.of(FAMILIES[parse_name(model).family].of(contents.pairs, k=k, labels=contents.labels))
 
 
-def _weigh(instance: "Instance", found: "Fit", fitting: Given, stop: Any) -> "Posterior":
+def _weigh(instance: "Instance", found: "Fit", options: Given) -> "Posterior":
     from exactml.estimators.bayes import weigh
+    from exactml.models import Observations
 
-    options = {name: fitting[name] for name in ("time_limit", "threads", "seed") if name in fitting}
-    return weigh(found.model, found.model.instance(instance.problem.pairs), stop=stop, **options)
+    problem = instance.problem
+    data = found.model.instance(Observations(problem.pairs, problem.vertex_weights), labels=problem.labels)
+    shared = {name: options[name] for name in ("time_limit", "threads", "seed", "stop") if name in options}
+    return weigh(found.model, data, **shared)
 
 
 def _deliver(
@@ -155,16 +124,19 @@ def _deliver(
     problem, record = instance.problem, {"file": file} | found.to_dict()
     columns: dict[str, Any] = {"member": problem.mask(found.members).astype(int)}
     if belief is not None:
-        columns["probability"] = np.array([belief.marginals[label] for label in problem.labels])
-        record["posterior"] = belief.to_dict()
+        chances = np.array([belief.marginals[label] for label in problem.labels])
+        if belief.reference is not None and belief.reference not in found.members:
+            chances = 1 - chances  # they were those of being on the other side
+        columns["probability"] = chances
+        record["probabilities"] = [list(pair) for pair in zip(problem.labels, chances.tolist(), strict=True)]
+        record["posterior"] = {"status": belief.status, "summary": belief.summary}
     if as_json:
         typer.echo(json.dumps(record, allow_nan=False, default=np.generic.item))
     elif belief is not None:
-        for line in _doubts(belief):
-            say(f"  {line}")
+        say(f"  {belief.summary} It takes the fitted size, P and Q as known, and so is too sure.")
+        say(f"  {_doubts(record['probabilities'])}")
     if output is not None:
-        about = {"file": file, "status": found.status}
-        write_vertices(output, instance, record, about, columns, over=_replaceable())
+        write_vertices(output, instance, record, {"file": file, "status": found.status}, columns)
     if plot is not None:
         from exactml.plots.files import save
         from exactml.plots.fit import fit_figure
@@ -224,11 +196,12 @@ def _against_planted(contents: "Contents", instance: "Instance", found: "Fit") -
         yield f"The fit is {differing if wrong else 'the planted set'}."
 
 
-def _doubts(belief: "Posterior") -> Iterator[str]:
-    yield f"Probabilities, which take the fitted size, P and Q as known and so are too sure. {belief.summary}"
-    doubtful = [(label, chance) for label, chance in belief.marginals.items() if 1 - _SURE < chance < _SURE]
+def _doubts(probabilities: list[Any]) -> str:
+    doubtful = [(label, chance) for label, chance in probabilities if 1 - _SURE < chance < _SURE]
+    if not doubtful:
+        return f"No vertex is in doubt: each is at least {_SURE:.0%} certain."
     doubtful.sort(key=lambda entry: abs(entry[1] - 0.5))
     names = [f"{label} ({chance:.2f})" for label, chance in doubtful[:_MOST_DOUBTFUL]]
     if rest := len(doubtful) - len(names):
         names.append(f"and {rest:,} more (--json and -o list all)")
-    yield f"In doubt: {', '.join(names)}" if names else f"Every vertex is at least {_SURE:.0%} certain."
+    return f"In doubt, with the probability of being a member: {', '.join(names)}"

@@ -21,11 +21,11 @@ from exactml.estimators.fitting.scan import Scan
 from exactml.estimators.fitting.scoring import Scoring
 from exactml.estimators.fitting.significance import Outcome, monte_carlo, usual_draws
 from exactml.models import Instance, Observations
+from exactml.models.reading import read_observations
 from exactml.problems.results import Status
 from exactml.solver.search.threads import blas_threads
 from exactml.solver.settings import Settings
 from exactml.weights import Weights
-from exactml.weights.adapters import labelled_weights, unpack
 
 _EFFORT = 20  # of the search for a first answer, in units of the test's
 _TEST_SHARE = 0.5  # of the time limit, by when the test ends
@@ -62,7 +62,7 @@ def _read(data: Any, labels: Iterable[Hashable] | None, weight: str | None) -> t
         data = data.problem.pairs if data.observed is None else data.observed
     if isinstance(data, Weights):
         data = Observations(data, np.zeros(data.n))
-    observed, names = observations(data, labels, weight, diagonal=True)
+    observed, names = read_observations(data, labels, weight, diagonal=True)
     if absent := np.count_nonzero(np.isnan(observed.pairs.values)) // 2:
         raise InputError(
             f"{counted(absent, 'pair is', 'pairs are')} missing, and a fit needs them all: with gaps, the "
