@@ -13,6 +13,7 @@ import argparse
 from pathlib import Path
 from statistics import median
 
+import networkx as nx
 import numpy as np
 
 import exactml
@@ -55,7 +56,9 @@ def planted(arguments, **options):
             name = f"{distribution}-{structure}"
             model = named_model(name, arguments.n, k=k, signal=1.2)
             instances = map(model.sample, range(1, arguments.seeds + 1))
-            runs = [(found := exactml.fit(it, name, **options), it.is_planted(found.members)) for it in instances]
+            runs = [
+                (found := exactml.fit(it, name, **options), it.is_planted(found.members)) for it in instances
+            ]
             tallies = np.sum([(it.status == "optimal", right, bool(it.significant)) for it, right in runs], 0)
             seconds = [found.seconds for found, _ in runs]
             times = f"{median(seconds):.2f}", f"{max(seconds):.2f}"
@@ -90,17 +93,28 @@ def correlations(arguments, **options):
             row(n, samples, k, r, *fit_cells(found), len(set(found.members) ^ set(range(k))) if k else "")
 
 
+def grown(n, seed):
+    return nx.to_numpy_array(nx.barabasi_albert_graph(n, 3, seed))
+
+
 def calibration(arguments, threads, **_):
     n = arguments.n
-    pull = np.outer(*[np.arange(1, n + 1) ** -0.7] * 2)  # expected degrees fall as a power of the rank
+    pull = np.outer(*[np.arange(1, n + 1) ** -0.7] * 2)  # degrees fall as a power of the rank
+    odds = 6 * n * pull / pull.sum()
     nulls = {
         "graph": ("bernoulli", None, lambda rng: rng.random((n, n)) < 0.1),
-        "graph with hubs": ("bernoulli", None, lambda rng: rng.random((n, n)) < 6 * n * pull / pull.sum()),
+        "graph with hubs": ("bernoulli", None, lambda rng: rng.random((n, n)) < odds / (1 + odds)),
         "correlations of noise": ("gaussian", 40, lambda rng: np.corrcoef(rng.normal(size=(n, 40)))),
         "Gaussian weights": ("gaussian", None, lambda rng: rng.normal(size=(n, n))),
         "heavy-tailed weights": ("gaussian", None, lambda rng: rng.lognormal(size=(n, n))),
         "counts": ("poisson", None, lambda rng: rng.poisson(0.5, (n, n))),
     }
+    if arguments.misfits:  # graphs with hubs that are not uniform given their degrees
+        nulls = {
+            "Chung-Lu, hubs nearly a clique": ("bernoulli", None, lambda rng: rng.random((n, n)) < odds),
+            "Chung-Lu, no chance above 1": ("bernoulli", None, lambda rng: rng.random((n, n)) < pull),
+            "Barabási-Albert": ("bernoulli", None, lambda rng: grown(n, int(rng.integers(1 << 30)))),
+        }
     table("data | n | model | data sets | p ≤ 0.05 | p ≤ 0.2 | p ≤ 0.5")
     for index, (what, (distribution, samples, sample)) in enumerate(nulls.items()):
         for name in (f"{distribution}-{structure}" for structure in STRUCTURES):
@@ -128,6 +142,7 @@ def main():
     parsers[correlations].add_argument("--most", type=int, default=2000, help="variables")
     parsers[calibration].add_argument("--n", type=int, default=60)
     parsers[calibration].add_argument("--trials", type=int, default=400)
+    parsers[calibration].add_argument("--misfits", action="store_true", help="data that no null describes")
     arguments = parser.parse_args()
     if arguments.command is not calibration:
         warm_up()

@@ -82,7 +82,10 @@ def _read(file: str, reading: Given, as_json: bool) -> "Contents":
     from exactml.formats import load
 
     contents = load(file, **reading)
-    unused = {"diagonal": contents.diagonal.any(), "include and exclude": contents.include or contents.exclude}
+    unused = {
+        "diagonal": contents.diagonal.any(),
+        "include and exclude": contents.include or contents.exclude,
+    }
     notes = (*contents.notes, *(f"{name} set aside" for name, present in unused.items() if present))
     plain = replace(contents, model=None, diagonal=contents.diagonal[:0], notes=notes)
     if text := in_flags("; ".join(notes) if as_json else plain.summary()):

@@ -150,7 +150,9 @@ class _Run:
             **vars(progress),
             name=name,
             status=status if progress.open else "optimal",
-            model=scoring.structure.of(scoring.n, progress.k, *scoring.likelihood.distributions(pairs, weight)),
+            model=scoring.structure.of(
+                scoring.n, progress.k, *scoring.likelihood.distributions(pairs, weight)
+            ),
             members=[labels[index] for index in np.flatnonzero(mask).tolist()],
             log_likelihood_ratio=float(scoring.likelihood.log_ratio(pairs, weight)),
             p_value=outcome.p_value,

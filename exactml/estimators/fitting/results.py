@@ -79,7 +79,13 @@ class Fit(FitProgress):
         """Plain JSON values."""
         own = ("log_likelihood_ratio", "p_value", "null", "randomised", "open_sizes", "members")
         return (
-            {"problem": self.model.family, "n": self.model.n, "k": self.k, "status": self.status, "fit": self.name}
+            {
+                "problem": self.model.family,
+                "n": self.model.n,
+                "k": self.k,
+                "status": self.status,
+                "fit": self.name,
+            }
             | super().to_dict()
             | {"model": self.model.to_dict(), "signal": json_number(self.model.signal)}
             | {name: getattr(self, name) for name in own}

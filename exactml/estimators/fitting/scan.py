@@ -48,7 +48,10 @@ class Scan:
         self._scoring, self._rng, n = scoring, rng, scoring.n
         pairs, vertex = scoring.quadratic()
         if isinstance(pairs, Sparse):
-            starts, heads = pairs.rows.indptr.astype(np.int64), pairs.rows.indices.astype(np.int32, copy=False)
+            starts, heads = (
+                pairs.rows.indptr.astype(np.int64),
+                pairs.rows.indices.astype(np.int32, copy=False),
+            )
         else:
             starts, heads = np.arange(n + 1) * n, np.empty(0, np.int32)
         values = pairs.values.reshape(-1).view()
@@ -57,7 +60,9 @@ class Scan:
         jitter = _JITTER * max(values.max(initial=0), -values.min(initial=0)) * rng.random(n)
         trees = np.full((2, 2 << (n - 1).bit_length()), -np.inf)
         unseen = np.full(n + 1, -np.inf)
-        self._walk = _Walk(np.zeros(n, bool), vertex + jitter, jitter, trees, unseen, np.zeros(n + 1, np.intp))
+        self._walk = _Walk(
+            np.zeros(n, bool), vertex + jitter, jitter, trees, unseen, np.zeros(n + 1, np.intp)
+        )
         self._moves = [np.empty(0, np.int32)]  # the vertices that changed sides, in order
         self._size, self._weight = 0, 0.0
 

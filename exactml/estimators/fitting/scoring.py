@@ -44,7 +44,7 @@ class Scoring:
     """
 
     def __init__(self, name: str, weights: Weights, k: int | tuple[int, int] | None = None) -> None:
-        distribution, family, _ = parse_name(name)
+        distribution, family, *_ = parse_name(name)
         self.structure, self.layout, self.n = structure_for(family), _LAYOUTS[family], weights.n
         if self.n < self.structure.least_n:
             raise InputError(f"{name} needs at least {self.structure.least_n} vertices, got {self.n}")

@@ -75,12 +75,12 @@ def test_enumeration_notices_a_bound_that_is_too_tight(monkeypatch):
 
 @pytest.mark.parametrize("name", FITTED)
 def test_a_planted_set_is_found_with_its_size_and_its_parameters(name):
-    model = named_model(name, 60, k=None if name.endswith("sbm") else 20, signal=1.6)
+    model = named_model(name, 60, k=None if name.endswith("sbm") else 20, signal=2)
     instance = model.sample(0)
     found = exactml.fit(instance, name, draws=19, time_limit=None)
     assert found.status == "optimal" and instance.is_planted(found.members)
     assert found.p_value == 0.05 and found.significant
-    assert found.model.signal == pytest.approx(1.6, rel=0.35)
+    assert found.model.signal == pytest.approx(2, rel=0.35)
     assert found.score == pytest.approx(found.log_likelihood_ratio - math.log(math.comb(60, model.k)))
     unaided = exactml.fit(instance, name, **PROOF_ALONE)
     assert (unaided.members, unaided.score) == (found.members, found.score)

@@ -27,8 +27,9 @@ def noise_correlations(n, samples, seed=0):
 
 
 def with_hubs(rng, n=24):
-    pull = np.arange(1, n + 1) ** -0.7
-    return symmetric(rng.random((n, n)) < 4 * np.outer(pull, pull))
+    """Given its degrees, it is uniform."""
+    odds = 6 * np.outer(*[np.arange(1, n + 1) ** -0.7] * 2)
+    return symmetric(rng.random((n, n)) < odds / (1 + odds))
 
 
 def test_rewiring_keeps_a_simple_graph_and_its_degrees(rng):
@@ -53,7 +54,9 @@ def test_shuffling_is_uniform(rng, stored):
     data[0, 1], data[2, 3] = -2.5, 7
     null = Shuffled(stored(symmetric(data)))
     draws = [null.draw(rng).dense for _ in range(600)]
-    assert all(sorted(it[it != 0]) == [-2.5, -2.5, 7, 7] and np.array_equal(it, symmetric(it)) for it in draws)
+    assert all(
+        sorted(it[it != 0]) == [-2.5, -2.5, 7, 7] and np.array_equal(it, symmetric(it)) for it in draws
+    )
     counts = Counter(it.tobytes() for it in draws)
     assert len(counts) == 30 and stats.chisquare([*counts.values()]).pvalue > 1e-3
 
@@ -63,7 +66,11 @@ def test_the_correlations_are_those_of_noise(rng, samples):
     null = Correlations(Dense(np.zeros((12, 12))), samples)
     drawn = np.array([null.draw(rng).dense + np.eye(12) for _ in range(400)])
     direct = np.array([noise_correlations(12, samples, seed) for seed in range(400)])
-    for figure in (lambda it: it[:, 0, 1], lambda it: it[:, 10, 11], lambda it: np.linalg.eigvalsh(it)[:, -1]):
+    for figure in (
+        lambda it: it[:, 0, 1],
+        lambda it: it[:, 10, 11],
+        lambda it: np.linalg.eigvalsh(it)[:, -1],
+    ):
         assert stats.ks_2samp(figure(drawn), figure(direct)).pvalue > 1e-3
 
 
