@@ -116,7 +116,7 @@ class _Run:
         return self._left(_TEST_SHARE) > 0
 
     def _left(self, share: float = 1.0) -> float:
-        """The seconds until this share of the time limit, or 0 if the run was stopped. It reports progress."""
+        """Report progress, and return the seconds until this share of the time limit; 0 once stopped."""
         settings, now = self._settings, time.perf_counter()
         if settings.on_progress and now - self._reported >= _REPORT_SECONDS:
             settings.on_progress(self._progress())

@@ -151,7 +151,7 @@ def choose_null(
     if name == "auto" and _from_inner_products(data, diagonal):
         if _not_correlations(data, diagonal) is None:
             return f"this may be a correlation matrix, whose null needs `samples=N`. {_INDEPENDENT}"
-        return f"this may be a covariance or similarity matrix, and only correlations have a null. {_INDEPENDENT}"
+        return f"this may be a covariance or similarity matrix, which has no null here. {_INDEPENDENT}"
     return Shuffled(data)
 
 

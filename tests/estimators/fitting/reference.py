@@ -17,7 +17,7 @@ def symmetric(matrix):
 
 
 def some_data(name, seed, n=9):
-    """Noise, with a block that is heavier or lighter, and hubs; Gaussian data of any sign, offset and scale."""
+    """Noise with hubs, or a heavier or lighter block; Gaussian data of any sign, offset and scale."""
     rng = np.random.default_rng([seed, len(name)])
     block = rng.permutation(n) < rng.integers(2, n)
     shape = [np.outer(block, block), np.equal.outer(block, block), np.add.outer(1.0 * block, block)][seed % 3]

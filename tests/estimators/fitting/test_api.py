@@ -11,8 +11,8 @@ from scipy.sparse import csr_array
 import exactml
 from exactml import InputError
 from exactml.estimators.fitting import Fit, api, bounds
-from exactml.estimators.fitting.options import FITTED
 from exactml.estimators.fitting.ledger import Ledger
+from exactml.estimators.fitting.options import FITTED
 from exactml.estimators.fitting.scoring import Scoring
 from exactml.models import named_model
 from exactml.weights import Dense, Sparse
