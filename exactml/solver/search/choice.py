@@ -101,7 +101,7 @@ def _stored_dense(selection: Selection, engine: str) -> Selection:
 def _dense(selection: Selection, state: SearchState, threads: int) -> Search:
     selection, attempt = _stored_dense(selection, state.settings.engine), partial(_attempt, threads)
     if selection.ranged:
-        yield from Splitting(selection, state, attempt, state.threads).search()
+        yield from Splitting(selection, state, attempt).search()
     else:
         yield from attempt(selection, state)
 

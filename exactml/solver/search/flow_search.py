@@ -33,7 +33,7 @@ class FlowSearch:
         selection = Padded.of(selection)
         self._selection, self._state = selection, state
         self._flow = Flow(selection)
-        self.cuts = (neutral := neutral_score(selection)) is not None
+        self._cuts = (neutral := neutral_score(selection)) is not None
         self._leveller = Leveller(self._flow, neutral)
         self._trees: dict[Callable[[], Search], FlowTree] = {}  # the present one of each proof
         state.announce(Bounded(selection, Reason("flow"), self._flow.uncut_bound))
@@ -48,7 +48,7 @@ class FlowSearch:
         selection, target = self._selection, self._target()
         if target == -math.inf:
             return False
-        if not self.cuts:
+        if not self._cuts:
             eased = target + _LOOSE * abs(target - selection.base)
             return (yield from self._leveller.level(self._flow.whole, eased)).closed
         return bool(self._group_count(target)) or self._hubs_suffice(_MOST_HUBS, target)
@@ -67,7 +67,7 @@ class FlowSearch:
             self._trees[self.direct] = tree = yield from self._planned(-math.inf)
             for work in tree.search():
                 yield work
-                if self.cuts and self._flow.uncut_bound - self._target() < _START_AGAIN * slack:
+                if self._cuts and self._flow.uncut_bound - self._target() < _START_AGAIN * slack:
                     break
             else:
                 return
@@ -118,7 +118,7 @@ class FlowSearch:
     def _group_count(self, target: float) -> int:
         """How many groups a contraction needs, or 0 if they would be too small to help."""
         tactics = self._state.tactics
-        if not (tactics.contraction and self._light > 0 and (self.cuts or tactics.sparse_only)):
+        if not (tactics.contraction and self._light > 0 and (self._cuts or tactics.sparse_only)):
             return 0
         needed = max(self._flow.uncut_bound - target, 0) / (self._light / 2) + 1
         towering = self._hubs[0] > _TOWERING * needed * self._light

@@ -29,8 +29,8 @@ class Span(NamedTuple):
 
 
 class Splitting:
-    def __init__(self, selection: Selection, state: SearchState, attempt: Attempt, threads: int) -> None:
-        self._top, self._state, self._attempt, self._threads = selection, state, attempt, threads
+    def __init__(self, selection: Selection, state: SearchState, attempt: Attempt) -> None:
+        self._top, self._state, self._attempt = selection, state, attempt
         whole = Span(math.inf, np.zeros(selection.m, np.int8), selection.sizes)
         self.frontier = Frontier([whole], dives=False)
 
@@ -46,7 +46,7 @@ class Splitting:
         if span.bound < state.best.target(top):
             return []
         selection = top.sized(span.sizes).fix(span.fixings)
-        own = state.apart(span.bound, self._threads)
+        own = state.apart(span.bound, state.threads)
         with closing(self._attempt(selection, own)) as steps:
             try:
                 while own.bound >= state.best.target(selection):

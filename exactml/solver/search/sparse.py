@@ -19,7 +19,7 @@ from exactml.solver.search.flow_search import FlowSearch
 from exactml.solver.search.node import Node
 from exactml.solver.search.sizes import Splitting
 from exactml.solver.search.threads import together
-from exactml.solver.suggest.finder import Finder
+from exactml.solver.suggest.finder import Finder, neutral_score
 from exactml.solver.suggest.levelling import WORK_PER_ARC, Leveller
 
 DenseSearch = Callable[[Selection, SearchState, int], Search]  # on so many threads
@@ -38,7 +38,7 @@ _LADDER_SHARES = (0.04, 1.0)
 _HOPELESS = (60e6, 600e6)  # the work that the direct proof is expected to take, for each of those
 _DENSE_SHARES = (0.1, 1.0)
 _DENSE_CATCHES_UP = 100e6
-_SPLITTING_SHARE = 1.0
+_UNSPLIT_SHARES = (0.15, 1.0)  # of the flow bound on a whole range, if it is not promising and if it is
 
 
 def search(selection: Selection, state: SearchState, dense: DenseSearch) -> Search:
@@ -59,8 +59,7 @@ def search(selection: Selection, state: SearchState, dense: DenseSearch) -> Sear
         return (yield from dense(core, state, state.threads))
     state.engine = "bnb"
     contest = _Contest(core, state)
-    splitting = core.lopsided and not contest.flow.cuts if tactics.splitting is None else tactics.splitting
-    if core.ranged and splitting:
+    if _calls_for_splitting(core, state):
         return (yield from _by_size(core, state, dense, contest))
     setting_up = core.m**2 / 40 + (
         0 if core.lopsided else core.m**3 / 100_000
@@ -79,20 +78,26 @@ def search(selection: Selection, state: SearchState, dense: DenseSearch) -> Sear
         yield from dense(core, state, state.threads)
 
 
+def _calls_for_splitting(selection: Selection, state: SearchState) -> bool:
+    """Peeling needs one size, and a narrow range has a smaller core. A cut gains from neither."""
+    if not selection.ranged or state.tactics.splitting is not None:
+        return selection.ranged and bool(state.tactics.splitting)
+    peelable = selection.low <= _PEELING_UP_TO and not np.ptp(selection.vertex)
+    return selection.lopsided and (peelable or selection.m > MAX_DENSE) and neutral_score(selection) is None
+
+
 def _by_size(core: Selection, state: SearchState, dense: DenseSearch, contest: "_Contest") -> Search:
-    """Split a range of small sizes, for peeling's sake. Where the flow bound suits, it races on the whole."""
-    attempt = partial(_attempt, dense)
-    if state.tactics.splitting is None:
-        if (yield from within(contest.search(1), _FIRST_TURN)):
-            return
-        if (yield from contest.flow.promising()):
-            splitting = Splitting(core, state, attempt, threads=1).search()
-            return (yield from contest.search(state.threads, (splitting, _SPLITTING_SHARE)))
-    yield from Splitting(core, state, attempt, state.threads).search()
+    """Split the range. The flow bound goes on with the whole of it, and so tightens the run's bound."""
+    splitting = Splitting(core, state, partial(_attempt, dense)).search()
+    if state.tactics.splitting:
+        yield from splitting
+    elif not (yield from within(contest.search(1), _FIRST_TURN)):
+        share = _UNSPLIT_SHARES[(yield from contest.flow.promising())]
+        yield from race((splitting, 1.0), (contest.search(1), share))
 
 
 def _attempt(dense: DenseSearch, selection: Selection, state: SearchState) -> Steps[Node | None]:
-    """Search one size to the end. Of a range, return what a core and one flow leave."""
+    """Search what a core and one flow leave, or return it for its range to be split."""
     node = Node(selection, state)
     yield from _shrink(node)
     if not node.closed and state.tactics.flow and node.target > -math.inf:
@@ -102,7 +107,7 @@ def _attempt(dense: DenseSearch, selection: Selection, state: SearchState) -> St
         node.limit(bound, Reason("flow", levelled.shares))
     if node.closed:
         return None
-    if node.selection.ranged:
+    if _calls_for_splitting(node.selection, state):
         return node
     yield from search(node.selection, state, dense)
     return None
