@@ -61,14 +61,19 @@ def _biqcrunch(folder: Path, parameters: Path, problem: Problem, limit: float) -
 
 def _biqbin(program: Path, problem: Problem, limit: float) -> Proof | None:
     """Maximum cut of M - W, with the least M that comes out balanced. Only that run is timed."""
-    n, weights = problem.n, problem.weights.astype(int)
+    n, weights = problem.n, problem.weights
     for reward in (1, 2, 4) if _unweighted(problem) else (100, 400, 1600):
-        edges = np.argwhere(np.triu(weights != reward, 1))
-        lines = [f"{n} {len(edges)}", *(f"{i + 1} {j + 1} {reward - weights[i, j]}" for i, j in edges)]
-        proof = _run(program, lines, program.parent / "params", limit)
+        proof = biqbin_max_cut(program, reward - weights, limit)
         if proof is None or len(proof.members) in (problem.k, n - problem.k):
             return proof
     return None
+
+
+def biqbin_max_cut(program: Path, weights: np.ndarray, limit: float) -> Proof | None:
+    """The weights above the diagonal must be integers."""
+    edges = np.argwhere(np.triu(weights, 1))
+    lines = [f"{len(weights)} {len(edges)}", *(f"{i + 1} {j + 1} {weights[i, j]:.0f}" for i, j in edges)]
+    return _run(program, lines, program.parent / "params", limit)
 
 
 def _run(program: Path, lines: list[str], parameters: Path, limit: float) -> Proof | None:

@@ -20,6 +20,7 @@ _TINY = 2e9  # subsets: so few, of at most _TINY_K vertices, go to the Russian-d
 _TINY_K = 20
 _DOLL_WORK = 600  # about one relaxation's
 _HEADWAY = 0.1  # the share of the vertices that the greedy bound has to fix to be tried again at once
+_NARROW = 3  # small sizes: a relaxation of so few is stiff, and slower than one for each
 
 # A range of sizes is split if any of these is exceeded:
 _OFFSET = 0.9  # the share of the pairs' squared weights that their mean explains, which one size is rid of
@@ -47,7 +48,8 @@ class Bounding:
             greedy_first = node.selection.lopsided or node.selection.outlier is not None
             if greedy_first and (yield from self._apply_greedy()):
                 continue
-            if node.closed or node.selection.outlier is not None:
+            narrow = node.selection.lopsided and 1 < len(node.selection.sizes) <= _NARROW
+            if node.closed or narrow or node.selection.outlier is not None:
                 return
             if (yield from self.relaxed.converge()):
                 continue
