@@ -25,6 +25,7 @@ class Tactics:
     sphere: bool = True
     cuts: bool = True
     products: bool = True
+    products_up_to: float = 0.0  # the smaller side's share up to which they serve, lopsided or not
     cores: bool = True
     flow: bool = True
     contraction: bool = True

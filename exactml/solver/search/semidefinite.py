@@ -136,4 +136,7 @@ class Semidefinite:
         return self.certifier
 
     def _wants_products(self) -> bool:
-        return self._state.tactics.products and self._node.selection.lopsided
+        tactics, selection = self._state.tactics, self._node.selection
+        return tactics.products and (
+            selection.lopsided or selection.minority <= tactics.products_up_to * selection.m
+        )
