@@ -50,14 +50,14 @@ class UserFunction:
     def load(self) -> Callable[..., Any]:
         return _loaded(self.name, self.recipe)
 
-    def call(self, seed: int, *args: Any) -> Any:
+    def call(self, seed: int, /, *args: Any, **keywords: Any) -> Any:
         """Call it with the global random generators seeded, so that a run can be repeated."""
         function = self.load()
         random.seed(seed)
         np.random.seed(seed % 2**32)  # noqa: NPY002
         try:
             with forks_end_here():
-                return function(*args)
+                return function(*args, **keywords)
         except Exception:
             raise
         except BaseException as error:  # such as pytest.fail's. Ctrl-C never reaches a worker

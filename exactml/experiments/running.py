@@ -10,6 +10,7 @@ from exactml.estimators import ESTIMATORS, Estimate, estimate
 from exactml.experiments.functions import UserFunction
 from exactml.models import Gaussian, Instance, Model, structure_for
 from exactml.models.distributions import real_number
+from exactml.problems import FAMILIES
 
 Method = str | UserFunction
 TIME_LIMIT = 60.0
@@ -47,5 +48,7 @@ def warm_up(method: Method, family: str) -> None:
         method.load()
         return
     n = _ENUMERABLE if method.endswith("bit-map") else _PAST_DENSE
-    model = structure_for(family).of(n, 5, Gaussian(1), Gaussian(0))
-    estimated(model, model.with_signal(0.4).sample(0), method)
+    k: Any = FAMILIES[family].default_k(n) or 5
+    model = structure_for(family).of(n, k, Gaussian(1), Gaussian(0))
+    signal = 1.0 if "parts" in model.sizes else 0.4  # weak enough to need a search, and yet quick
+    estimated(model, model.with_signal(signal).sample(0), method)

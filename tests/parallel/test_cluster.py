@@ -98,6 +98,27 @@ def test_a_subclass_samples_and_is_replayed_on_the_cluster(address, tmp_path, mo
         run(5, 4)
 
 
+def test_a_function_is_swept_in_batches_with_the_same_results(address, monkeypatch):
+    def own(seed, n, mean):
+        return exactml.HiddenCommunity(n, 3, exactml.Gaussian(mean), exactml.Gaussian(0)).sample(seed)
+
+    def run(**where):
+        result = exactml.sweep(own, n=8, mean=[1, 2], trials=100, estimators="degree", **where)
+        return [msgspec.structs.replace(trial, seconds=0) for trial in result.trials]
+
+    def counting(self, function, calls, *args, **options):
+        sizes.append(len(calls))
+        return submit(self, function, calls, *args, **options)
+
+    from exactml.parallel.cluster import Cluster
+
+    sizes, submit = [], Cluster.submit
+    monkeypatch.setattr(Cluster, "submit", counting)
+    monkeypatch.setattr("exactml.experiments.sweeps.dispatch._BATCH_SECONDS", 60)
+    assert run(scheduler=address) == run(workers=1)
+    assert sum(sizes) == 200 > 4 * len(sizes)
+
+
 def test_a_worker_without_exactml_is_named(address):
     swap = "from sys import modules as m; m['exactml'], m['hidden'] = m.get('hidden'), m['exactml']"
     with distributed.Client(address, set_as_default=False) as client:

@@ -1,4 +1,4 @@
-"""Rates of exact recovery over sizes and signals."""
+"""Rates of exact recovery, and overlaps, over the parameters of a model."""
 
 from exactml.experiments.sweeps.results import Crossing, Row, Sweep
 from exactml.experiments.sweeps.runner import sweep

@@ -7,41 +7,41 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from filelock import FileLock, Timeout
+from msgspec.structs import replace
 
 from exactml.base.output import write_bytes
-from exactml.base.wording import naming, parsing, quoted
+from exactml.base.wording import naming, parsing
 from exactml.errors import InputError
 from exactml.experiments.stored import read_stamped, stamped
-from exactml.experiments.sweeps.plan import Design, Point
+from exactml.experiments.sweeps.growth import grown
+from exactml.experiments.sweeps.plan import FUNCTION, Implied, Plan, Point
 from exactml.experiments.sweeps.trials import Trial
 
-FORMAT, VERSION = "exactml-sweep", 2
-FUNCTION = "function"  # stands for a user's estimator, which only its answers identify
+FORMAT, VERSION = "exactml-sweep", 3
 PLAN, LOG = "sweep.json", "trials.jsonl"
 _WRITTEN = (LOG, "summary.csv", "crossings.csv", "recovery.png", "recovery.pdf", "phase.png", "phase.pdf")
 _SYNC_SECONDS = 1.0  # a line survives the process at once, and a power cut after a flush to the disk
 
 
-class Plan(msgspec.Struct, frozen=True):
-    settings: Design
-    methods: dict[str, str]  # for each estimator, its built-in name or FUNCTION
-    points: list[Point]
-    classes: list[str] = []  # the user's own in the model; the points then only describe their models
+class Held(NamedTuple):
+    plan: Plan  # of the folder, with what this run adds
+    points: list[Point]  # those that this run asks for
+    trials: list[Trial]  # a trial that was run again is there twice
+    record: Callable[[Trial], None]  # adds one to that list and to the log
 
-    @property
-    def has_k(self) -> bool:
-        """Whether k is a parameter of the model."""
-        return "k" in self.points[0].model
+
+class _Stamp(msgspec.Struct):
+    version: int
 
 
 def read_folder(folder: Path) -> tuple[Plan, list[Trial]]:
     plan = read_stamped(folder / PLAN, FORMAT, VERSION, Plan)
-    for name, method in plan.methods.items():
-        if re.fullmatch("[0-9a-f]{16}", method):  # version 1 has a hash of the function's code
-            plan.methods[name] = FUNCTION
+    if read_stamped(folder / PLAN, FORMAT, VERSION, _Stamp).version < VERSION:
+        plan = _upgraded(plan)
     decoder, trials = msgspec.json.Decoder(Trial), []
     for number, line in enumerate(_whole_lines(folder).splitlines(), 1):
         try:
@@ -52,25 +52,49 @@ def read_folder(folder: Path) -> tuple[Plan, list[Trial]]:
                 parsing("a trial (delete the line to run it again)"),
             ):
                 raise
-    return plan, trials
+    return plan, [_completed(plan, trial) for trial in trials]
+
+
+def _upgraded(plan: Plan) -> Plan:
+    """Versions 1 and 2 have one value of each parameter. Version 1 has a hash of a function's code."""
+    old = plan.settings
+    numbers = {name: it for name, it in old.parameters.items() if type(it) in (int, float)}
+    settings = replace(
+        old,
+        parameters={name: it for name, it in old.parameters.items() if name not in numbers},
+        values={name: [it] for name, it in numbers.items()},
+    )
+    methods = {
+        name: FUNCTION if re.fullmatch("[0-9a-f]{16}", it) else it for name, it in plan.methods.items()
+    }
+    points = [replace(point, parameters=numbers) for point in plan.points]
+    return Plan(settings, methods, points, plan.classes, Implied(numbers, old.time_limit))
+
+
+def _completed(plan: Plan, trial: Trial) -> Trial:
+    if plan.implied is None:
+        return trial
+    if trial.time_limit is None and trial.ran_out(plan.measures_errors(trial.estimator)):
+        trial = replace(trial, time_limit=plan.implied.time_limit)
+    return trial if trial.parameters else replace(trial, parameters=plan.implied.parameters)
 
 
 @contextmanager
-def opened(folder: Path | None, plan: Plan) -> Iterator[tuple[Plan, list[Trial], Callable[[Trial], None]]]:
-    """Hold the folder. Yield its plan, its trials, and a function that adds one to the list and the log.
-
-    A folder with trials keeps its stored plan until one is added, since the new plan may yet be refused.
-    """
+def opened(folder: Path | None, plan: Plan) -> Iterator[Held]:
+    """A folder with trials keeps its stored plan until one is added, since the new one may yet be refused."""
     trials: list[Trial] = []
+    points = plan.points
     if folder is None:
-        yield plan, trials, trials.append
+        yield Held(plan, points, trials, trials.append)
         return
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".lock", timeout=0):
-            plan, trials = _resumed(folder, plan)
-            if planned := not trials:
+            stored, trials = _stored(folder)
+            if planned := not (stored and trials):
                 _write_plan(folder, plan)
+            elif stored:
+                plan, points = grown(folder, stored, plan, {trial.estimator for trial in trials})
             with (folder / LOG).open("ab") as log:
                 log.truncate(len(_whole_lines(folder)))
                 synced = time.monotonic()
@@ -87,8 +111,10 @@ def opened(folder: Path | None, plan: Plan) -> Iterator[tuple[Plan, list[Trial],
                         os.fsync(log.fileno())
                         synced = time.monotonic()
 
-                yield plan, trials, record
+                yield Held(plan, points, trials, record)
                 os.fsync(log.fileno())
+                if stored and not planned and plan.settings.along != stored.settings.along:
+                    _write_plan(folder, plan)
     except Timeout:
         raise InputError(f"another sweep is running in {folder}") from None
     except OSError as error:
@@ -102,38 +128,14 @@ def _whole_lines(folder: Path) -> bytes:
     return content[: content.rfind(b"\n") + 1]
 
 
-def _resumed(folder: Path, plan: Plan) -> tuple[Plan, list[Trial]]:
-    trials: list[Trial] = []
-    stored = None
+def _stored(folder: Path) -> tuple[Plan | None, list[Trial]]:
     if (folder / PLAN).exists():
-        stored, trials = read_folder(folder)
-    elif taken := [name for name in _WRITTEN if (folder / name).exists()]:
+        return read_folder(folder)
+    if taken := [name for name in _WRITTEN if (folder / name).exists()]:
         raise InputError(
             f"{folder} is not a sweep's folder, and its {taken[0]} would be lost; choose another"
         )
-    if stored is not None and trials:
-        if stored.classes and not plan.classes:
-            raise InputError(
-                f"{folder} holds a sweep of a model with the class {quoted(stored.classes[0])}; "
-                "give that model, or choose another folder"
-            )
-        for name in Design.__struct_fields__:
-            old, new = getattr(stored.settings, name), getattr(plan.settings, name)
-            if old != new and not (name == "estimators" and set(old) == set(new)):
-                raise InputError(
-                    f"{folder} holds a sweep whose {name.replace('_', '-')} is {quoted(old)}, "
-                    f"not {quoted(new)}; choose another folder"
-                )
-        for name in {trial.estimator for trial in trials}:
-            if stored.methods.get(name) != plan.methods.get(name):
-                raise InputError(
-                    f"the estimator {name} has changed since its trials in {folder}; choose another folder"
-                )
-        if not plan.classes:  # a root finder's last digit may differ
-            plan = msgspec.structs.replace(plan, points=stored.points)
-        elif [it.place for it in plan.points] != [it.place for it in stored.points]:
-            raise InputError(f"the model has other signals than it had in {folder}; choose another folder")
-    return plan, trials
+    return None, []
 
 
 def _write_plan(folder: Path, plan: Plan) -> None:

@@ -1,7 +1,8 @@
-"""95% intervals for a rate and for where it crosses one half. Unresolved trials count both ways."""
+"""95% intervals for a rate, a mean, and where a rate crosses one half. Unresolved trials count both ways."""
 
 import math
 from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -42,9 +43,43 @@ def _wilson_low(rate: float, trials: int) -> float:
     return max(0.0, (rate * trials + _Z**2 / 2 - spread) / (trials + _Z**2)) if rate else 0.0
 
 
-def half_way(xs: Sequence[float], rates: Sequence[Rate]) -> Located:
-    """Where a rising rate crosses 1/2, and the ends of an interval. None is for what the data leave open."""
+def mean_of(values: Sequence[float], unknown: int, most: float, step: float | None = None) -> Located:
+    """The mean of values from 0 to `most`, and an interval that allows for any values of `unknown` more.
+
+    Each end is that of Gaffke's bound: the mean under random (Dirichlet) weights, with one more value at the
+    extreme. A beta distribution with the same two moments stands in for it, which for values of 0 and 1 gives
+    exactly Clopper and Pearson's interval. With a `step`, the extreme lies beyond the values only by their
+    range or by that step, whichever is more. That is approximate, but of use when they are far below `most`.
+    """
+    if not values:
+        return None, None, None
+    least, greatest = 0.0, most
+    if step is not None and len(values) > 1:
+        reach = max(step, max(values) - min(values))
+        least, greatest = max(0.0, min(values) - reach), min(most, max(values) + reach)
+    low = _weighted_mean(np.array([*values, least, *[0.0] * unknown]), 0.025)
+    high = _weighted_mean(np.array([*values, greatest, *[most] * unknown]), 0.975)
+    mean = fmean(values)
+    return mean, min(low, mean), max(high, mean)
+
+
+def _weighted_mean(values: Floats, quantile: float) -> float:
+    from scipy.special import betaincinv
+
+    if not (width := np.ptp(values)):
+        return float(values[0])
+    shares = (values - values.min()) / width
+    mean = shares.mean()
+    size = mean * (1 - mean) * (len(shares) + 1) / shares.var() - 1
+    return float(values.min() + width * betaincinv(mean * size, (1 - mean) * size, quantile))
+
+
+def half_way(xs: Sequence[float], rates: Sequence[Rate], may_fall: bool = False) -> Located:
+    """Where a rate crosses 1/2, and the ends of an interval. None is for what the data leave open."""
     x, trials = np.array(xs), np.array([rate.trials for rate in rates])
+    if may_fall and len(x) > 1 and np.cov(x, [rate.least for rate in rates])[0, 1] < 0:
+        middle, high, low = (None if it is None else -it for it in half_way(list(-x[::-1]), rates[::-1]))
+        return middle, low, high
     middle, low, high = _fit(x, np.array([rate.least for rate in rates]), trials)
     if any(rate.unresolved for rate in rates):
         low = _fit(x, np.array([rate.most for rate in rates]), trials)[1]

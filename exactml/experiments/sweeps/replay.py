@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterator
 from itertools import zip_longest
 
 from exactml.errors import InputError
-from exactml.experiments.sweeps.folder import FUNCTION
+from exactml.experiments.sweeps.plan import FUNCTION
 from exactml.experiments.sweeps.results import Sweep
-from exactml.experiments.sweeps.trials import TIE_CAP, Trial
+from exactml.experiments.sweeps.trials import CHECKSUMS, TIE_CAP, Trial
 
 # For each estimator, replays beyond the first round stop at this many, or at this much recorded time.
 _COUNT, _SECONDS = 200, 10.0
@@ -21,15 +21,23 @@ def replay_limit(limit: float | None) -> float | None:
     return None if limit is None else _SLOWDOWN * limit + _GRACE_SECONDS
 
 
-def witnesses(recorded: Sweep, unchanged: Collection[str]) -> list[Trial]:
-    """The trials to run again: finished ones that depend on code of the user's."""
+def witnesses(recorded: Sweep, spared: Collection[str]) -> list[Trial]:
+    """The trials to run again: finished ones whose estimator depends on code of the user's."""
     plan, finished = recorded.plan, defaultdict(list)
-    doubted = {name for name, kind in plan.methods.items() if plan.classes or kind == FUNCTION} - {*unchanged}
+    doubted = {name for name, kind in plan.methods.items() if plan.classes or kind == FUNCTION} - {*spared}
     for trial in recorded.trials:
-        outcome = trial.exact if plan.settings.planted_only else trial.hamming
-        if trial.estimator in doubted and outcome is not None:
+        if trial.estimator in doubted and not trial.ran_out(plan.measures_errors(trial.estimator)):
             finished[trial.estimator].append(trial)
     return [trial for trials in finished.values() for trial in _spread(trials)]
+
+
+def samples(recorded: Sweep, replayed: list[Trial]) -> list[Trial]:
+    """The trials whose instances are only to be drawn again: some at each point where none is replayed."""
+    if not recorded.plan.own:
+        return []
+    covered = {trial.place for trial in replayed}
+    known = [it for it in recorded.trials if it.identified and it.place not in covered]
+    return list(_spread(list({(it.place, it.trial): it for it in known}.values())))
 
 
 def _spread(trials: list[Trial]) -> Iterator[Trial]:
@@ -46,10 +54,14 @@ def _spread(trials: list[Trial]) -> Iterator[Trial]:
             yield trial
 
 
+def confirm_sample(recorded: Sweep, old: Trial, new: Trial) -> None:
+    if old.differs(new, *CHECKSUMS):
+        raise recorded.other_sample(old)
+
+
 def confirm(recorded: Sweep, old: Trial, new: Trial) -> None:
     """Refuse unless a replayed trial came out as it did before."""
-    if old.differs(new, "checksum", "planted"):
-        raise recorded.other_sample(old)
+    confirm_sample(recorded, old, new)
     # Past the cap on ties, the outcome is the solver's arbitrary choice.
     outcome = ("ties",) if old.ties == TIE_CAP else ("answer", "exact", "hamming", "ties")
     if new.exact is None or old.differs(new, *outcome):
@@ -60,11 +72,3 @@ def confirm(recorded: Sweep, old: Trial, new: Trial) -> None:
             "Choose another folder; or, if it is the same but does not repeat itself, "
             f"resume with `unchanged={old.estimator}`"
         )
-
-
-def confirm_samples(recorded: Sweep, chosen: list[Trial]) -> None:
-    """Rebuild one instance at each point where no trial is replayed, which checks it."""
-    covered = {trial.place for trial in chosen}
-    rest = {it.place: it for it in recorded.trials if it.checksum is not None and it.place not in covered}
-    for trial in rest.values():
-        recorded.instance(trial)

@@ -1,44 +1,46 @@
 """`sweep`: run the trials that a folder still lacks, and sum them up."""
 
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
-from exactml.base.arguments import whole_number
+from exactml.base.arguments import check_size, whole_number
 from exactml.base.cores import cores
 from exactml.base.output import PathLike
+from exactml.base.wording import naming, quoted
 from exactml.errors import InputError
+from exactml.estimators.methods import check_applies
 from exactml.experiments.functions import UserFunction
 from exactml.experiments.progress import progress_bar
 from exactml.experiments.running import TIME_LIMIT, Method, checked_limit, warm_up
-from exactml.experiments.sweeps.folder import FUNCTION, Plan, opened
-from exactml.experiments.sweeps.plan import Design, Place, Values, methods, numbers, plain, points, sizes
-from exactml.experiments.sweeps.replay import confirm, confirm_samples, replay_limit, witnesses
-from exactml.experiments.sweeps.results import Sweep
-from exactml.experiments.sweeps.sampling import check_repeatable, description, own_classes, packed, unpacked
-from exactml.experiments.sweeps.trials import Trial, measure
+from exactml.experiments.sweeps import replay
+from exactml.experiments.sweeps.dispatch import WORKER_BYTES, Dispatcher
+from exactml.experiments.sweeps.folder import Held, opened
+from exactml.experiments.sweeps.plan import FUNCTION, Design, Plan, Values, methods, numbers, sizes, split
+from exactml.experiments.sweeps.points import Source, described, points, source_of
+from exactml.experiments.sweeps.results import RESERVED, Sweep
+from exactml.experiments.sweeps.sampling import Sampler, own_classes, packed, repeatable_sample, unpacked
+from exactml.experiments.sweeps.trials import Trial, without_model
 from exactml.models import Model
-from exactml.parallel import Pool, completed, pool
-from exactml.parallel.workers import MAX_WORKERS, WorkerDied
+from exactml.parallel import memory, pool
+from exactml.parallel.workers import MAX_WORKERS
 
 MAX_TRIALS = 10_000_000  # over all points and estimators; their records are held in memory
-_ATTEMPTS = 3  # a worker may be killed from outside, through no fault of its trial
-_SLACK_SECONDS, _ENTRY_SECONDS = 0.5, 2e-7  # allowed for sampling: once, and for each entry of the matrix
-_DEPTH = 8  # trials queued for each worker, so that none waits for the network or the disk
 
 
 def sweep(
-    model: str | Model,
+    model: Any,
     *,
     n: Values | None = None,
     signal: Values | None = None,
     snr: Values | None = None,
     k: Values | None = None,
     fraction: Values | None = None,
+    axis: str | None = None,
     trials: int = 100,
     estimators: Any = "mle",
     planted_only: bool = False,
@@ -53,17 +55,21 @@ def sweep(
 ) -> Sweep:
     """Measure how often each estimator recovers the planted set, at each size and signal.
 
-    model: a name such as "gaussian-sbm", with its `parameters`; or a model, whose n, k and P are then varied.
-    n, signal or snr, k or fraction: a number, several, or text such as "0.4:1.2:0.1".
+    model: a name such as "gaussian-sbm"; a model, whose parameters are then varied; or a function (or
+        "file.py:function") that takes `seed`, `n` and the other numbers given here, and returns an `Instance`
+        with its planted set.
+    n, signal or snr, k or fraction, and any numeric one of the model's `parameters`, such as `weak_ratio`,
+        `missing`, `p` or `parts`: a number, several, or text such as "0.4:1.2:0.1".
+    axis: the parameter that curves run along. By default a signal with several values, or else another.
     estimators: names, functions from (model, matrix) to the members' indices, or a dict that names them.
     planted_only: for the MLE, ask only whether it is the planted set. The rate is the same, and comes sooner.
     time_limit: in seconds, for one estimator on one instance.
-    output: the folder that keeps every finished trial, the tables and the figures. The same call resumes.
+    output: the folder that keeps every finished trial, the tables and the figures. The same call resumes,
+        and one with other values, estimators or a longer time limit adds to it.
     unchanged: estimators to resume on your word, without replaying their trials, since they do not repeat.
     workers, scheduler: how many local processes, by default one a core; or the address of a Dask scheduler.
     """
-    if not isinstance(model, str | Model):
-        raise InputError(f"model must be a name or a model, got {type(model).__name__}")
+    source = source_of(model)
     if workers is not None and scheduler is not None:
         raise InputError("give only one of workers and scheduler")
     count = cores() if workers is None else whole_number("workers", workers, 1, MAX_WORKERS)
@@ -73,10 +79,15 @@ def sweep(
     trusted = [unchanged] if isinstance(unchanged, str) else list(unchanged)
     if unknown := [name for name in trusted if name not in named]:
         raise InputError(f"unchanged takes names of the estimators ({', '.join(named)}), got {unknown[0]!r}")
+    if own := isinstance(source, UserFunction):  # its snr is a parameter like any other
+        parameters, snr = parameters | {"snr": snr}, None
+    fixed, values = split(parameters, own)
     settings = Design(
-        model=model if isinstance(model, str) else description(model),
-        parameters=plain(parameters),
-        n=sizes("n", getattr(model, "n", None) if n is None else n),
+        model=described(source),
+        parameters=fixed,
+        values=values,
+        along=axis,
+        n=sizes("n", getattr(source, "n", None) if n is None else n),
         k=sizes("k", k),
         fraction=numbers("fraction", fraction),
         signal=numbers("signal", signal),
@@ -86,108 +97,126 @@ def sweep(
         time_limit=checked_limit(time_limit),
         seed=whole_number("seed", seed, 0, 2**63 - 1),
     )
-    plan, models = _planned(settings, named, model)
+    plan, family = _planned(settings, named, source)
     total = whole_number("trials", trials, 1) * len(plan.points) * len(named)
     if total > MAX_TRIALS:
         raise InputError(f"that is {total:,} trials in all, more than the limit of {MAX_TRIALS:,}")
 
     folder = None if output is None else Path(output)
-    with opened(folder, plan) as (plan, records, record):
-        recorded = Sweep.of(plan, records, models)
-        done = {it.key for it in records if it.trial < trials}
-        chosen = witnesses(recorded, trusted)
-        if plan.classes:
-            confirm_samples(recorded, chosen)
-        if work := len(chosen) + total - len(done):
-            sources = {point.place: models.get(point.place, point.model) for point in plan.points}
-            recipe = cache(lambda place: packed(sources[place]))
-            warm = partial(_warm_up, list(named.values()), recipe(plan.points[0].place))
-            with pool(min(count, work), scheduler, warm) as runner:
-                run = partial(_finished, runner, recipe, named, settings.planted_only)
-                with progress_bar("trials replayed", len(chosen), 0, progress and bool(chosen)) as advance:
-                    for old, new in run(replay_limit(settings.time_limit), chosen):
-                        confirm(recorded, old, new)
-                        advance()
-                with progress_bar("trials", total, len(done), progress) as advance:
-                    for _, trial in run(settings.time_limit, _jobs(plan, trials, done)):
-                        record(trial)
-                        advance()
-        result = Sweep.of(plan, (it for it in records if it.trial < trials), models)
+    with opened(folder, plan) as held:
+        _run(held, source, family, named, trusted, trials, count, scheduler, progress)
+        asked = {(point.place, name) for point in held.points for name in named}
+        kept = [it for it in held.trials if it.trial < trials or (it.place, it.estimator) not in asked]
+        whole = result = Sweep.of(held.plan, kept, source)
+        if len(own_trials := [it for it in kept if (it.place, it.estimator) in asked]) < len(kept):
+            result = Sweep.of(held.plan, own_trials, source)
         if folder is not None:
             from exactml.experiments.sweeps.figures import write_figures
 
-            result.write_tables(folder)
-            write_figures(result, folder)
+            whole.write_tables(folder)
+            write_figures(whole, folder)
     return result
 
 
-def _planned(
-    settings: Design, named: dict[str, Method], model: str | Model
-) -> tuple[Plan, dict[Place, Model]]:
-    """The plan and, if it cannot hold them since they have classes of the user's, the model at each point."""
-    classes = [] if isinstance(model, str) else [kind.__name__ for kind in own_classes(model)]
-    found, models = {}, {}
-    for point, built in points(settings, model):
-        found[point.place] = point
-        if classes:
-            models[point.place] = built
-    if models:
-        check_repeatable(next(iter(models.values())))
-    kinds = {name: FUNCTION if isinstance(it, UserFunction) else it for name, it in named.items()}
-    return Plan(settings, kinds, list(found.values()), classes), models
+def _planned(settings: Design, named: dict[str, Method], source: Source) -> tuple[Plan, str | None]:
+    """The plan, and the family of its model, if its samples have one."""
+    if taken := sorted(RESERVED & settings.values.keys()):
+        raise InputError(f"a parameter cannot be called {taken[0]}, which is a column of the results")
+    found = {point.place: (point, model) for point, model in points(settings, source)}
+    axes = {"k" if name == "fraction" else name for name in settings.dimensions}
+    if settings.along not in (None, *axes, replace(settings, along=None).axis):
+        raise InputError(f"`axis` must be one of {', '.join(sorted(axes))}, got {quoted(settings.along)}")
+    if settings.axis == "n" and len(settings.fraction) > 1:
+        raise InputError("curves along n take only one `fraction`")
+    plan = Plan(
+        settings,
+        {name: FUNCTION if isinstance(it, UserFunction) else it for name, it in named.items()},
+        [found[place][0] for place in sorted(found)],
+        [kind.__name__ for kind in own_classes(source)] if isinstance(source, Model) else [],
+    )
+    point, first = found[min(found)]
+    with naming(f"at {point.where}"):
+        sample = repeatable_sample(first) if plan.own else None
+    model = sample.model if sample and isinstance(first, Sampler) else found[max(found)][1]
+    for method in named.values():
+        if isinstance(method, UserFunction):
+            check_size(settings.n[-1], what="an estimator that is given the full matrix")
+        elif method != "mle":
+            check_applies(model if isinstance(model, Model) else without_model(method), method)
+    return plan, getattr(model, "family", None)
 
 
-def _warm_up(estimators: list[Method], recipe: bytes) -> None:
-    family = unpacked(recipe).family
-    for method in estimators:
-        warm_up(method, family)
-
-
-def _jobs(plan: Plan, trials: int, done: set[Any]) -> Iterator[Trial]:
-    """Round after round over all points, so that the pace is even and a stopped sweep has some of each."""
-    for trial in range(trials):
-        for point in plan.points:
-            for name in plan.settings.estimators:
-                if (point.place, trial, name) not in done:
-                    yield _blank(point.place, trial, name, point.seed(plan.settings.seed, trial))
-
-
-def _blank(place: Place, trial: int, estimator: str, seed: int) -> Trial:
-    n, k, signal = place
-    return Trial(n=n, k=k, signal=signal, trial=trial, estimator=estimator, seed=seed, seconds=0.0)
-
-
-def _finished(
-    runner: Pool,
-    recipe: Callable[[Place], bytes],
+def _run(
+    held: Held,
+    source: Source,
+    family: str | None,
     named: dict[str, Method],
-    planted_only: bool,
-    limit: float | None,
-    jobs: Iterable[Trial],
-) -> Iterator[tuple[Trial, Trial]]:
-    """Run each trial afresh, and yield it as it was given and as it came out."""
+    trusted: list[str],
+    trials: int,
+    workers: int,
+    scheduler: str | None,
+    progress: bool,
+) -> None:
+    """Make sure that the user's code still gives the folder's trials, and then run those that it lacks."""
+    plan, limit = held.plan, held.plan.settings.time_limit
+    recorded = Sweep.of(plan, held.trials, source)
+    earlier = {it.key: it for it in recorded.trials}
+    replayed = replay.witnesses(recorded, {*trusted, *(plan.methods.keys() - named.keys())})
+    resampled = replay.samples(recorded, replayed)
+    jobs = partial(_jobs, held, named, trials, earlier)
+    left = sum(1 for _ in jobs()) if earlier else trials * len(held.points) * len(named)
+    if not (checks := len(replayed) + len(resampled)) + left:
+        return
 
-    def start(job: Trial) -> Future[Any]:
-        method = named[job.estimator]
-        # The solver keeps to its limit by itself. Others are killed, after an allowance for sampling.
-        timeout = (
-            None if limit is None or method == "mle" else limit + _SLACK_SECONDS + _ENTRY_SECONDS * job.n**2
-        )
-        arguments = recipe(job.place), job.seed, method, planted_only, limit
-        return runner.submit(measure, *arguments, timeout=timeout)
+    stored = {point.place: point.model for point in plan.points}
+    recipe = cache(lambda place: packed(recorded.model(place) if plan.own else stored[place]))
+    warm = partial(_warm_up, list(named.values()), recipe(held.points[0].place), family)
+    budget = math.inf if scheduler else memory.available()
+    count = int(max(1, min(workers, checks + left, budget / (2 * WORKER_BYTES))))
+    with pool(count, scheduler, warm) as runner:
+        run = Dispatcher(runner, recipe, plan.settings.planted_only, bool(scheduler), budget).run
+        with progress_bar("trials replayed", checks, 0, progress and bool(checks)) as advance:
+            for old, new in run(resampled, dict.fromkeys(plan.methods), None):
+                replay.confirm_sample(recorded, old, new)
+                advance()
+            for old, new in run(replayed, named, replay.replay_limit(limit)):
+                replay.confirm(recorded, old, new)
+                advance()
+        total = trials * len(held.points) * len(named)
+        with progress_bar("trials", total, total - left, progress) as advance:
+            for _, new in run(jobs(), named, limit):
+                if before := earlier.get(new.key):
+                    replay.confirm_sample(recorded, before, new)
+                    if new.exact is None:  # a failure that was known stays known
+                        new = replace(new, exact=before.exact)
+                ran_out = new.ran_out(plan.measures_errors(new.estimator))
+                held.record(replace(new, time_limit=limit) if ran_out else new)
+                advance()
 
-    for job, future in completed(runner, jobs, start, _DEPTH):
-        try:
-            measured = _persevering(future, partial(start, job))
-        except TimeoutError:
-            measured = {"seconds": limit}
-        except (InputError, WorkerDied) as error:
-            raise InputError(f"{job.estimator} failed at {job.where}: {error}") from error
-        yield job, msgspec.structs.replace(_blank(*job.key, job.seed), **measured)
+
+def _warm_up(estimators: list[Method], recipe: bytes, family: str | None) -> None:
+    if isinstance(model := unpacked(recipe), Sampler):
+        model.function.load()
+    for method in estimators:
+        if family is not None or isinstance(method, UserFunction):
+            warm_up(method, family or "")
 
 
-def _persevering(future: Future[Any], again: Callable[[], Future[Any]]) -> Any:
-    for _ in range(_ATTEMPTS - 1):
-        if isinstance(future.exception(), WorkerDied):
-            future = again()
-    return future.result()
+def _jobs(held: Held, named: Iterable[str], trials: int, earlier: Mapping[Any, Trial]) -> Iterator[Trial]:
+    """Round after round over all points, so that the pace is even and a stopped sweep has some of each."""
+    settings = held.plan.settings
+    limit = math.inf if settings.time_limit is None else settings.time_limit
+    for trial in range(trials):
+        for point in held.points:
+            for name in named:
+                old = earlier.get((point.place, trial, name))
+                if old is None or (old.time_limit is not None and old.time_limit < limit):
+                    yield Trial(
+                        n=point.n,
+                        k=point.k,
+                        signal=point.signal,
+                        parameters=point.parameters,
+                        trial=trial,
+                        estimator=name,
+                        seed=point.seed(settings.seed, trial),
+                    )

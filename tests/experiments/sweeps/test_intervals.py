@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from exactml.experiments.sweeps.intervals import Rate, half_way
+from exactml.experiments.sweeps.intervals import Rate, half_way, mean_of
 
 
 @pytest.mark.parametrize(("wins", "trials"), [(0, 10), (10, 10), (3, 7), (248, 400)])
@@ -36,3 +36,18 @@ def test_a_crossing_allows_for_unresolved_trials_and_may_be_out_of_range():
     unsure = half_way([1, 2, 3, 4], [Rate(each, 30 * (each < 50), 100) for each in wins])
     assert unsure[1] < 2 < sure[1] and unsure[2] == sure[2]
     assert half_way([1, 2], [Rate(8, 0, 10), Rate(10, 0, 10)]) == (None, None, None)
+
+
+def test_a_mean_of_zeros_and_ones_has_the_exact_binomial_interval():
+    for successes in (0, 3, 20):
+        expected = stats.binomtest(successes, 20).proportion_ci()
+        assert mean_of([1] * successes + [0] * (20 - successes), 0, 1)[1:] == pytest.approx(tuple(expected))
+
+
+@pytest.mark.parametrize("step", [None, 1])
+def test_a_means_interval_covers_it_and_allows_for_unresolved_trials(step):
+    samples = 2.0 * np.random.default_rng(0).poisson(0.3, (300, 25))
+    intervals = [mean_of(values.tolist(), 0, 100, step) for values in samples]
+    assert np.mean([low <= 0.6 <= high for _, low, high in intervals]) >= 0.95
+    mean, low, high = mean_of([4] * 50, 50, 100, step)
+    assert mean == 4 and low < 2 and high > 52

@@ -11,11 +11,6 @@ from exactml import Bisection, Gaussian, HiddenCommunity, InputError, TwoCommuni
 from exactml.experiments.sweeps import Sweep, Trial, figures
 
 
-@pytest.fixture(autouse=True)
-def no_figures(monkeypatch):
-    monkeypatch.setattr(figures, "write_figures", lambda *_: None)
-
-
 @dataclass(frozen=True)
 class Faded(TwoCommunities):
     kept: float = 0.0

@@ -11,16 +11,11 @@ from typer.testing import CliRunner
 
 import exactml
 from exactml import InputError
-from exactml.experiments.sweeps import Sweep, Trial, figures, replay
+from exactml.experiments.sweeps import Sweep, Trial, replay
 from tests.commands import app
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 SMALL = {"n": 12, "k": 4, "signal": [0.3, 0.6], "q": 0.2, "workers": 1}
-
-
-@pytest.fixture(autouse=True)
-def no_figures(monkeypatch):
-    monkeypatch.setattr(figures, "write_figures", lambda *_: None)
 
 
 def run(function, folder, trials=3, **more):
@@ -123,14 +118,14 @@ def test_replays_cover_every_point_and_outcome_within_a_budget(seconds, count):
         for name in ("own", "mle")
         for index, outcome in enumerate([{}, *[{"exact": 0, "hamming": 2}] * 300, {"exact": 1, "hamming": 0}])
     ]
-    chosen = replay.witnesses(Sweep.of(plan, trials, {}), ())
+    chosen = replay.witnesses(Sweep.of(plan, trials), ())
     assert len(chosen) == count
     assert {(it.estimator, it.signal, it.exact) for it in chosen} == {
         ("own", signal, exact) for signal in (0.3, 0.6) for exact in (0, 1)
     }
 
 
-@pytest.mark.parametrize("sample", ["v1-sweep-function", "v2-sweep"])
+@pytest.mark.parametrize("sample", ["v1-sweep-function", "v2-sweep", "v3-sweep"])
 def test_a_kept_folder_resumes_with_its_own_function_alone(sample, tmp_path):
     folder = shutil.copytree(SAMPLES / sample, tmp_path / "old")
     old = Sweep.load(folder)
@@ -143,4 +138,4 @@ def test_a_kept_folder_resumes_with_its_own_function_alone(sample, tmp_path):
     extended = run(heaviest, folder, 4)
     assert [it for it in extended.trials if it.trial < 3] == old.trials and len(extended.trials) == 8
     stored = json.loads((folder / "sweep.json").read_text())
-    assert (stored["version"], stored["methods"]) == (2, {"own": "function"})
+    assert (stored["version"], stored["methods"]) == (3, {"own": "function"})

@@ -19,13 +19,8 @@ from exactml.experiments.sweeps.plan import numbers
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "v1-sweep"
 SMALL = {"n": 24, "signal": [0.3, 1.5], "estimators": "spectral", "workers": 1}
+NEW = ("planted", "answer", "overlap")  # what version 1 lacks
 write_figures = figures.write_figures
-
-
-@pytest.fixture(autouse=True)
-def no_figures(monkeypatch):
-    """They take longer than these sweeps do."""
-    monkeypatch.setattr(figures, "write_figures", lambda *_: None)
 
 
 def untimed(result, *unknown):
@@ -92,7 +87,7 @@ def test_a_version_1_folder_opens_and_extends(tmp_path):
     extended = exactml.sweep("bernoulli-subgraph", **settings, trials=3, output=folder)
     assert [trial for trial in extended.trials if trial.trial < 2] == old.trials
     fresh = exactml.sweep("bernoulli-subgraph", **settings, trials=3)
-    assert untimed(fresh, "planted", "answer") == untimed(extended, "planted", "answer")
+    assert untimed(fresh, *NEW) == untimed(extended, *NEW)
     assert exactml.sweep("bernoulli-subgraph", **settings, trials=2, output=folder).trials == old.trials
     assert len(Sweep.load(folder).trials) == 12
 
@@ -107,20 +102,22 @@ def test_nothing_else_is_mixed_into_a_folder(tmp_path):
     first = run()
     files = {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert run().trials == first.trials
-    for change in (
-        {"seed": 1},
-        {"n": 26},
-        {"signal": 0.3},
-        {"time_limit": 1},
-        {"sd": 2},
-        {"estimators": "mle"},
+    for change, message in (
+        ({"seed": 1}, "whose seed is 0, not 1; give the same, or choose another folder"),
+        ({"time_limit": 1}, "can only grow; give at least `time_limit=60`"),
+        ({"sd": 2}, "without `sd`"),
+        ({"signal": None, "snr": 1}, r"with `signal` \(0.3, 1.5\)"),
+        ({"estimators": "mle", "planted_only": True}, "planted-only is off, not on"),
+        ({"estimators": {"own": "degree"}}, "own has changed"),
     ):
-        with pytest.raises(InputError, match="holds a sweep whose"):
+        with pytest.raises(InputError, match=message):
             run(**change)
+    with pytest.raises(InputError, match="of gaussian-sbm, not of poisson-sbm"):
+        exactml.sweep("poisson-sbm", **SMALL, output=tmp_path)
     with FileLock(tmp_path / ".lock"), pytest.raises(InputError, match="another sweep is running"):
         run()
     assert files == {path: path.read_bytes() for path in files}
-    (tmp_path / "sweep.json").write_text('{"format": "exactml-sweep", "version": 3}')
+    (tmp_path / "sweep.json").write_text('{"format": "exactml-sweep", "version": 4}')
     with pytest.raises(InputError, match="upgrade"):
         run()
     (tmp_path / "sweep.json").unlink()
@@ -165,7 +162,9 @@ def test_a_phase_diagram_has_the_papers_boundary(tmp_path):
     write_figures(result, tmp_path)
     starts = {path.name: path.read_bytes()[1:4].lower() for path in tmp_path.iterdir()}
     assert starts == {
-        f"{name}.{form}": form.encode() for name in ("recovery", "phase") for form in ("png", "pdf")
+        f"{name}.{form}": form.encode()
+        for name in ("recovery", "phase", "overlap", "hamming")
+        for form in ("png", "pdf")
     }
 
 
@@ -193,8 +192,11 @@ def test_a_range_includes_its_end():
         ({"signal": None}, "needs signal"),
         ({"snr": 1}, "only one of signal and snr"),
         ({"n": 20.5}, "whole number"),
-        ({"n": 20_000}, "limit of 10,000"),
-        ({"k": 3}, "does not take k"),
+        ({"n": 20_000}, "10,000"),
+        ({"p": 0.5}, "does not take p"),
+        ({"axis": "q"}, "must be one of n, signal"),
+        ({"weak_ratio": 1}, "only one of signal and weak_ratio"),
+        ({"parts": 3, "estimators": "sdp"}, "sdp"),
         ({"trials": 0}, "at least 1"),
         ({"trials": 10**9}, "more than the limit"),
         ({"estimators": "magic"}, "not one of mle"),

@@ -40,6 +40,7 @@ def test_a_tie_of_m_counts_one_mth(model, planted_only):
         assert found["exact"] == pytest.approx(np.mean([score.exact for score in scores]))
         if not planted_only:
             assert found["ties"] == len(scores)
+            assert found["overlap"] == pytest.approx(np.mean([score.overlap for score in scores]))
             assert found["hamming"] == pytest.approx(np.mean([score.hamming for score in scores]))
         seen.add(found["exact"])
     assert 0 in seen and any(0 < chance < 1 for chance in seen)
