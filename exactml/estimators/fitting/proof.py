@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 
 from exactml.estimators.fitting.ledger import Ledger
+from exactml.estimators.fitting.spans import Span
+from exactml.problems import Problem
 from exactml.problems.results import Result
 from exactml.solver.api import reaching, solve
 
-_LEAST_TURN = 0.1  # seconds
-_PATIENCE = 3  # a size's turn is so many times what it is expected to take
+_PATIENCE = 3  # an attempt's turn is so many times what it is expected to take
 _SETBACK = 2  # and if that is not enough, it is expected to take so many times its turn
+_LEAST_STEP = 0.03  # seconds, and then for each entry of a matrix: a few times what the easiest solves take
+_ENTRY_SECONDS = 1e-6
+_ENTRIES_AN_EDGE = 100  # what an edge of a sparse graph costs, in entries
 
 
 class Proof:
@@ -26,47 +30,77 @@ class Proof:
     def __init__(
         self, ledger: Ledger, left: Callable[[], float], on_better: Callable[[Any], None], **options: Any
     ) -> None:
-        self._ledger, self._left, self._on_better, self._options = ledger, left, on_better, options
+        self._ledger, self._left, self._on_better = ledger, left, on_better
+        self._options = options | {"stop": self._is_over}
         self._cost = np.full(len(ledger.solved), np.nan)  # the log of the seconds that a size took, or will
+        weights = ledger.scoring.weights
+        self._step = _LEAST_STEP + _ENTRY_SECONDS * min(weights.n**2, _ENTRIES_AN_EDGE * weights.edge_count)
+        self._deadline = math.inf  # of the attempt under way
 
     def run(self) -> None:
+        """Each attempt takes on as many sizes as are expected to fit in one step, or else one."""
         ledger = self._ledger
         while ledger.open.any() and self._left() > 0:
             place, expected = self._easiest()
-            turn, began = max(_LEAST_TURN, _PATIENCE * expected), time.perf_counter()
-            self._attempt(place, turn if np.count_nonzero(ledger.open) > 1 else math.inf)
-            taken = time.perf_counter() - began
-            self._cost[place] = math.log(_SETBACK * turn if ledger.open[place] else max(taken, 1e-6))
+            turn, began = _PATIENCE * max(self._step, expected), time.perf_counter()
+            self._deadline = began + turn if np.count_nonzero(ledger.open) > 1 else math.inf
+            at = self._attempt(place, int(self._step / expected))
+            seconds = _SETBACK * turn if ledger.open[at].any() else time.perf_counter() - began
+            self._cost[at] = math.log(max(seconds, 1e-6) / (at.stop - at.start))
 
     def _easiest(self) -> tuple[int, float]:
         """A size is expected to cost what its neighbours did, and the ends of the range to be easy."""
         places, best = np.flatnonzero(self._ledger.open), self._ledger.best[0]
         tried = np.flatnonzero(~np.isnan(self._cost))
         if not len(tried):
-            return int(best if best in places else places[0]), 0.0
+            return int(best if best in places else places[0]), self._step
         for end in (places[0], places[-1]):
             if not tried[0] <= end <= tried[-1]:
-                return int(end), math.exp(self._cost[tried].min())
+                return int(end), self._step
         expected = np.interp(places, tried, self._cost[tried])
         return int(places[expected.argmin()]), math.exp(expected.min())
 
-    def _attempt(self, place: int, seconds: float) -> None:
+    def _attempt(self, place: int, width: int) -> slice:
+        """Work on up to so many open sizes around this one, and return which."""
+        ledger = self._ledger
+        barred = np.flatnonzero(~ledger.open | (ledger.found >= ledger.needed))
+        first, last = (
+            barred[barred <= place].max(initial=-1) + 1,
+            barred[barred >= place].min(initial=len(self._cost)),
+        )
+        width = min(width, last - first)
+        while width > 1:
+            start = int(np.clip(place - width // 2, first, last - width))
+            at = slice(start, start + int(width))
+            if not (span := Span(ledger.scoring, at, ledger.needed[at], ledger.found[at])).hopeless:
+                problem, objective = span.pose()
+                result = reaching(problem, objective, **self._options)
+                self._record(problem, result, span.limits(result.bound), at)
+                return at
+            width //= 2
+        self._attempt_one(place)
+        return slice(place, place + 1)
+
+    def _attempt_one(self, place: int) -> None:
+        """Show that this size cannot reach the best score or, if it can, solve it."""
         ledger, scoring = self._ledger, self._ledger.scoring
         problem, needed = scoring.problem(int(scoring.sizes[place])), float(ledger.needed[place])
-        deadline = time.perf_counter() + seconds
 
         def record(result: Result) -> None:
-            ledger.tighten(np.nextafter(scoring.base + problem.sense * result.bound, np.inf), place)
             ledger.solved[place] = result.status == "optimal"
-            ledger.randomised |= result.randomised
-            if ledger.offer(mask := problem.mask(result.members)):
-                self._on_better(mask)
-
-        def options() -> dict[str, Any]:
-            return self._options | {"stop": lambda: self._left() <= 0 or time.perf_counter() > deadline}
+            self._record(problem, result, scoring.base + problem.sense * result.bound, place)
 
         if ledger.leader(place) is None and needed > -math.inf:
-            record(reaching(problem, problem.sense * (needed - scoring.base), **options()))
-        if ledger.open[place] and not options()["stop"]():
+            record(reaching(problem, problem.sense * (needed - scoring.base), **self._options))
+        if ledger.open[place] and not self._is_over():
             start = ledger.leader(place)
-            record(solve(problem, start=None if start is None else problem.members(start), **options()))
+            record(solve(problem, start=None if start is None else problem.members(start), **self._options))
+
+    def _record(self, problem: Problem, result: Result, limits: Any, at: slice | int) -> None:
+        self._ledger.tighten(np.nextafter(limits, np.inf), at)
+        self._ledger.randomised |= result.randomised
+        if self._ledger.offer(mask := problem.mask(result.members)):
+            self._on_better(mask)
+
+    def _is_over(self) -> bool:
+        return self._left() <= 0 or time.perf_counter() > self._deadline

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 import exactml
 from exactml import InputError
-from exactml.estimators.fitting import Fit, api, bounds
+from exactml.estimators.fitting import Fit, api, bounds, proof
 from exactml.estimators.fitting.ledger import Ledger
 from exactml.estimators.fitting.options import FITTED
 from exactml.estimators.fitting.scoring import Scoring
@@ -36,7 +36,11 @@ def check_against_enumeration(name, data, found, sizes):
 
 
 @pytest.mark.parametrize(("name", "seed"), CASES)
-def test_it_equals_enumeration(name, seed):
+@pytest.mark.parametrize("step", [1e3, 1e-4], ids=["in spans", "in short turns"])
+def test_it_equals_enumeration(name, seed, step, monkeypatch):
+    monkeypatch.setattr(proof, "_LEAST_STEP", step)
+    if seed % 2:  # leave all of the work to the solver
+        monkeypatch.setattr(api, "_SPECTRUM_UP_TO", 0)
     data = some_data(name, seed, n := 9 + seed % 2)
     found = exactml.fit(data, name, **PROOF_ALONE)
     check_against_enumeration(name, data, found, all_sizes(name, n))

@@ -9,6 +9,7 @@ import exactml
 from exactml.estimators.fitting import bounds
 from exactml.estimators.fitting.scan import Scan
 from exactml.estimators.fitting.scoring import Scoring
+from exactml.estimators.fitting.spans import Span
 from exactml.weights import Dense, Sparse
 from tests.estimators.fitting.reference import CASES, some_data
 
@@ -37,6 +38,20 @@ def test_every_size_lies_between_the_search_and_the_limits(name, data, stored):
     masks = [scan.mask(place) for place in range(len(truth))]
     assert [mask.sum() for mask in masks] == scoring.sizes.tolist()
     assert scan.weights() == pytest.approx([scoring.weight(mask) for mask in masks], rel=1e-9, abs=1e-12)
+
+
+@pytest.mark.parametrize(("name", "data"), DATA)
+@pytest.mark.parametrize("stored", [Dense, lambda data: Sparse(csr_array(data))])
+@pytest.mark.parametrize("at", [slice(0, 3), slice(1, 4)])
+def test_a_span_limits_each_of_its_sizes_and_is_met_at_one(name, data, stored, at):
+    scoring = Scoring(name, stored(data.copy()))
+    truth = heaviest(scoring)[at]
+    room = 1e-3 * np.abs(scoring.weights.values).max()
+    span = Span(scoring, at, truth + room * np.array([1, 300, 20]), truth)
+    problem, objective = span.pose()
+    limits = span.limits(exactml.solve(problem, local_search=False).bound)
+    assert 0 <= (limits - truth).min() < room / 1000
+    assert (span.limits(objective) < truth + room * np.array([1, 300, 20])).all()
 
 
 def test_the_limits_are_met_by_two_cliques():
