@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from exactml.estimators.fitting.ledger import Ledger
-from exactml.estimators.fitting.spans import Span
+from exactml.estimators.fitting.spans import FILLED_UP_TO, Span
 from exactml.problems import Problem
 from exactml.problems.results import Result
 from exactml.solver.api import reaching, solve
@@ -17,7 +17,6 @@ _PATIENCE = 3  # an attempt's turn is so many times what it is expected to take
 _SETBACK = 2  # and if that is not enough, it is expected to take so many times its turn
 _LEAST_STEP = 0.03  # seconds, and then for each entry of a matrix: a few times what the easiest solves take
 _ENTRY_SECONDS = 1e-6
-_ENTRIES_AN_EDGE = 100  # what an edge of a sparse graph costs, in entries
 
 
 class Proof:
@@ -34,7 +33,9 @@ class Proof:
         self._options = options | {"stop": self._is_over}
         self._cost = np.full(len(ledger.solved), np.nan)  # the log of the seconds that a size took, or will
         weights = ledger.scoring.weights
-        self._step = _LEAST_STEP + _ENTRY_SECONDS * min(weights.n**2, _ENTRIES_AN_EDGE * weights.edge_count)
+        self._step = _LEAST_STEP + _ENTRY_SECONDS * (
+            weights.n**2 if weights.n <= FILLED_UP_TO else weights.values.size
+        )
         self._deadline = math.inf  # of the attempt under way
 
     def run(self) -> None:

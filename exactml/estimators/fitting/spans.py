@@ -1,14 +1,13 @@
 """One solve that limits the weight at many sizes."""
 
-from typing import Any
-
 import numpy as np
 
 from exactml.base.arrays import EPSILON, Floats
 from exactml.estimators.fitting.scoring import Scoring
+from exactml.problems import Problem
 from exactml.weights import Dense
 
-_FILLED_UP_TO = 3000  # vertices, of sparse weights that are worth making dense
+FILLED_UP_TO = 3000  # vertices, of sparse weights that are worth making dense
 
 
 class Span:
@@ -23,7 +22,7 @@ class Span:
     def __init__(self, scoring: Scoring, at: slice, needed: Floats, found: Floats) -> None:
         self._scoring, self._at = scoring, at
         weights, mirrored = scoring.weights, scoring.layout.mirrored
-        fills = isinstance(weights, Dense) or (mirrored and scoring.n <= _FILLED_UP_TO)
+        fills = isinstance(weights, Dense) or (mirrored and scoring.n <= FILLED_UP_TO)
         terms = np.column_stack([scoring.pairs[at] * fills, scoring.sizes[at] * (not mirrored)])
         room = needed - found
         heed = 1 / np.maximum(room, 1e-6 * room.max()) if 0 < room.max() < np.inf else np.ones(len(room))
@@ -35,7 +34,7 @@ class Span:
         # Whether the parabola gives up too much of the room to be worth a try.
         self.hopeless = bool((needed - self._charges - self._reach >= room / 2).any())
 
-    def pose(self) -> tuple[Any, float]:
+    def pose(self) -> tuple[Problem, float]:
         """The problem, and the objective that no solution may reach if all of the sizes are to close."""
         scoring, weights = self._scoring, self._scoring.weights
         count, sizes = scoring.likelihood.count, scoring.sizes[self._at].tolist()

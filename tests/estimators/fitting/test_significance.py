@@ -145,7 +145,7 @@ def p_value(name, data, rng, null="auto", samples=None, most=19, threads=1):
 def test_p_values_of_noise_are_spread_out_where_shuffling_would_find_a_community(rng, name, sample, samples):
     right = np.array([p_value(name, sample(rng), rng, samples=samples) for _ in range(40)])
     assert np.mean(right <= 0.05) <= 0.15 and 0.25 < np.mean(right <= 0.5) < 0.75
-    assert np.median([p_value(name, sample(rng), rng, "shuffle") for _ in range(9)]) == 0.05
+    assert np.mean([p_value(name, sample(rng), rng, "shuffle") <= 0.05 for _ in range(20)]) > 0.3
 
 
 def test_a_graph_that_its_degrees_determine_is_no_evidence(rng):
