@@ -38,7 +38,7 @@ _DIGITS = Context(prec=120)
 def check_samplable(model: "Model") -> None:
     check_sparse(model.n)
     if (share := _sparse_share(model)) is None:
-        check_size(model.n, what="sampling a model other than a built-in one in which most pairs are 0")
+        check_size(model.n, what="sampling a dense model, or one with a sampler or density of its own")
     else:
         check_sparse(edges=round(share * math.comb(model.n, 2)))
 
