@@ -29,13 +29,13 @@ _ROUNDS = 3  # of growth: a larger block has a steadier mean
 
 
 class Multipliers(NamedTuple):
-    """With p for `centre` and c for `shares`, B_ij = |c[i, p(j)] c[j, p(i)]| + |apart| if p(i) ≠ p(j)."""
+    """With p for `centre` and c for `shares`, B_ij = |c[i, p(j)] c[j, p(i)]| + |apart[p(i), p(j)]|, for i < j."""
 
     centre: Numbered
     diagonal: Floats  # y
     linear: Floats  # v
     shares: Floats  # (m, parts)
-    apart: float
+    apart: Floats  # (parts, parts)
 
 
 class Factor(NamedTuple):
@@ -53,7 +53,7 @@ def factored(division: Division, multipliers: Multipliers) -> Factor | None:
     form, size = np.empty((m, m)), 0.0
     for rows in row_blocks(m):
         taken = np.abs(shares[rows].take(centre, axis=1) * shares.T[centre[rows]])
-        taken += abs(apart) * (centre[rows, None] != centre)
+        taken += np.abs(apart)[centre[rows]].take(centre, axis=1)
         form[rows] = v[rows, None] + v - taken - pair[rows]
         size += taken.sum() + np.abs(pair[rows]).sum()
     form.flat[:: m + 1] += y
@@ -84,7 +84,7 @@ def staying_together(factor: Factor, vertices: Indices, target: float) -> Steps[
     # A computed w = L⁻¹z has ‖Lw - z‖ ≤ 4γ√T × the longest row: 2γ for the rows, and the rest for their mean
     # and the difference. That moves zᵀx by √m times as much, and ‖w‖² itself is off by a share of γ.
     slip = 8 * (m + 1) * EPSILON * (1 + math.sqrt(m * factor.trace * lengths.max()))
-    together = np.arange(len(vertices)) == lengths.argmin()
+    together = np.arange(len(vertices)) == (lengths - 2 * solved @ solved.mean(axis=0)).argmin()  # the most typical
     for _ in range(_ROUNDS if slip < 1 else 0):
         differences = solved - solved[together].mean(axis=0)
         together |= gap * np.einsum("ij,ij->i", differences, differences) < (1 - slip) ** 2

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 _MOST_TOTAL = 2.0**49
 _FINEST = 1024  # steps of a price to one of a weight
-_WALKING_SHARE = 0.1  # of the proof's work
+_WALKING_SHARE = 0.04  # of the proof's work
 
 
 class Dividing:

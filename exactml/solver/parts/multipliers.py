@@ -16,9 +16,9 @@ from exactml.solver.parts.blocks import Factor, Multipliers, factored
 from exactml.solver.parts.division import Division
 from exactml.solver.suggest.certifier import factoring_work
 
-_CLEARANCES = (0.5, 1.2)  # of the least y_i above the reaction, as shares of it; the second is for a retry
+_CLEARANCES = (0.5, 1.0)  # of the least y_i above the reaction, as shares of it; the second is for a retry
 _SPARE = 0.01  # of the median margin, kept back from each y_i so that B is never without weight
-_LIFT = 1.2  # times the least that makes S positive definite along the parts themselves
+_LIFT = 1.1  # times the least that makes S positive definite along the parts themselves
 _MOST_GAP = 0.8  # of the median margin over the reaction: past it, too few vertices would be merged
 _ITERATIONS = 30
 
@@ -38,15 +38,17 @@ def certified(division: Division, centre: Numbered, slack: float) -> Steps[tuple
         if not slack + expected < _MOST_GAP * (typical - reaction):
             return None
         plain = _balanced(centre, members, gain, diagonal)
-        ample = typical / counts.mean()
+        ample = np.diag(typical / counts)
         factor = factored(division, _lifted(plain, ample))
         yield factoring_work(m) + m**2 / 100
         if factor is None:
             continue
         # By the Woodbury identity, this much of the lift can be taken back.
-        unneeded = 1 / np.linalg.eigvalsh(members.T @ lapack.dpotrs(factor.lower, members, lower=True)[0])[-1]
+        unneeded = np.linalg.inv(members.T @ lapack.dpotrs(factor.lower, members, lower=True)[0])
         del factor
-        lifted = _lifted(plain, _LIFT * max(ample - unneeded, 0) + _SPARE * typical / (counts @ counts))
+        needs, directions = np.linalg.eigh(ample - unneeded)
+        needs = _LIFT * needs.clip(min=0) + _SPARE * typical / (counts @ counts)
+        lifted = _lifted(plain, directions * needs @ directions.T)
         factor = factored(division, lifted)
         yield factoring_work(m) + m**2 / 100
         return factor and (lifted, factor)
@@ -57,9 +59,9 @@ def _diagonal(margins: Floats, noise: float, clearance: float) -> tuple[Floats, 
     """y and the reaction, which depend on each other."""
     reaction = float(np.median(margins)) * _SPARE
     for _ in range(_ITERATIONS):
-        diagonal = np.maximum(margins, (1 + clearance) * reaction)
-        reaction = max(reaction, noise * float((1 / (diagonal - reaction)).sum()))
-    return np.maximum(margins, (1 + clearance) * reaction), reaction
+        room = np.maximum(np.abs(margins - reaction), clearance * reaction)
+        reaction = max(reaction, noise * float((1 / room).sum()))
+    return reaction + room, reaction
 
 
 def _balanced(centre: Numbered, members: Floats, gain: Floats, diagonal: Floats) -> Multipliers:
@@ -70,14 +72,16 @@ def _balanced(centre: Numbered, members: Floats, gain: Floats, diagonal: Floats)
         pull = own - diagonal + kept - (kept @ members / counts)[centre]
         totals = pull @ members / (2 * counts)  # of v, over each part
         linear = (pull - totals[centre]) / counts[centre]
-        rows = (np.outer(linear, counts) + totals - gain - kept[:, None]) * (1 - members)  # of B, by parts
-        kept = (-rows).clip(min=0).sum(axis=1) / len(counts)
+        rows = (np.outer(linear, counts) + totals - gain) * (1 - members)  # of B, by parts
+        kept = (kept - rows.min(axis=1, where=members == 0, initial=np.inf)).clip(min=0) / 2
     rows = rows.clip(min=0)
     sums = members.T @ rows
     shares = rows / np.sqrt((sums + sums.T) / 2).clip(min=1e-9)[centre]
-    return Multipliers(centre, diagonal, linear, shares, 0.0)
+    return Multipliers(centre, diagonal, linear, shares, np.zeros_like(sums))
 
 
-def _lifted(multipliers: Multipliers, lift: float) -> Multipliers:
-    """Add to S's entries inside the parts."""
-    return multipliers._replace(linear=multipliers.linear + lift / 2, apart=lift)
+def _lifted(multipliers: Multipliers, lift: Floats) -> Multipliers:
+    """Add lift[p(i), p(j)] to each S_ij. B grows, since the lift is positive semidefinite."""
+    halves = lift.diagonal() / 2
+    linear = multipliers.linear + halves[multipliers.centre]
+    return multipliers._replace(linear=linear, apart=halves[:, None] + halves - lift)
