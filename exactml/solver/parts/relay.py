@@ -16,6 +16,8 @@ from exactml.solver.core.state import SearchState
 from exactml.solver.parts.division import Division
 from exactml.solver.search import choice
 
+_PRODUCTS_UP_TO = 0.4  # k/m: without x_i x_j ≥ 0, a relaxation gains by mixing parts with either sign
+
 
 class Goal:
     """The run's best solutions, in the terms of divisions, whose values are `unit` times theirs."""
@@ -72,14 +74,13 @@ def search(
     limit: Callable[[float], None],
 ) -> Search:
     """Hand on every set that reaches the target. `limit` is told bounds on those not yet handed on."""
-    tactics = replace(
-        state.tactics, spectral=False
-    )  # that test starts from a best solution, and a relay has none
+    # The spectral test starts from a best solution, and a relay has none.
+    tactics = replace(state.tactics, spectral=False, products_up_to=_PRODUCTS_UP_TO)
     settings = replace(state.settings, engine="bnb", presolve=True, tactics=tactics)
     selections = [selection for selection in selections if selection.sizes]
     for selection in selections:
         inner = state.apart(math.inf, threads)
-        inner.best, inner.settings = relay, settings
+        inner.best, inner.settings, inner.tactics = relay, settings, tactics
         try:
             with closing(choice.search(selection, inner)) as steps:
                 for work in steps:

@@ -27,7 +27,7 @@ from exactml.solver.search.frontier import RECORD_BYTES, Frontier, Lease
 
 _HAIR = 0.05  # of a weight: a list that would be complete so little further down is taken that far at once
 _DEEPER_UP_TO = 300  # columns: past that, a list that is complete for an exact cover would be far too long
-_CHILD_WORK = 0.06  # of settling one column, as a share of the list's, for each (parts - 2)²
+_CHILD_WORK = 0.15  # of settling one column, as a share of the list's, for each (parts - 3)²
 
 
 class Rest(NamedTuple):
@@ -139,8 +139,8 @@ class Tree:
         count = np.count_nonzero(listed.worths >= priced.share)
         if tactics.covering and count:
             least, whole = priced.least(listed.worths[0]), listed
-            if least < listed.floor and division.parts <= count <= _DEEPER_UP_TO:
-                budget = count * work * _CHILD_WORK * (division.parts - 2) ** 2
+            if least < listed.floor and 3 < division.parts <= count <= _DEEPER_UP_TO:
+                budget = count * work * _CHILD_WORK * (division.parts - 3) ** 2
                 whole, complete, _ = yield from self._list(priced, lambda: least, lease, budget)
             if complete and least >= whole.floor:
                 yield from tiling.search(whole, goal, lambda: priced.need)
