@@ -15,9 +15,9 @@ from exactml.problems import Problem
 from exactml.solver.core.selection import Selection
 from exactml.solver.core.solutions import Precision
 from exactml.weights import Weights
+from exactml.weights.resolution import MAX_TOTAL
 from exactml.weights.storage import middle
 
-_MAX_TOTAL = 2.0**49  # engines form sums of up to 16 times the total, and float64 is exact to 2^53
 _GUESSED_FROM = 64  # weights, whose common divisor is then checked against the rest
 _UNDERFLOW = 1e-300  # more than a quotient loses when it underflows
 _SUMMING = 1 + 1e-6  # covers the rounding in a sum of up to 10^9 errors
@@ -46,11 +46,11 @@ def on_grid(problem: Problem) -> Grid:
         pairs, vertex = pairs.with_values(pairs.values.copy()), vertex.copy()
     total = float(sum(np.abs(block).sum() for block in blocks(pairs.values)) / 2 + np.abs(vertex).sum())
     divisor = _divisor(pairs, vertex, total) if resolution.on_grid else 0
-    if divisor and total <= _MAX_TOTAL * divisor:
+    if divisor and total <= MAX_TOTAL * divisor:
         for block in blocks(pairs.values, vertex) if divisor > 1 else ():
             block /= divisor
         return Grid(pairs, vertex, Precision(np.zeros(len(vertex)), 0.0, 0.0, divisor))
-    finest = max(math.ldexp(1 / _MAX_TOTAL, math.frexp(total)[1]), math.ulp(0.0))
+    finest = max(math.ldexp(1 / MAX_TOTAL, math.frexp(total)[1]), math.ulp(0.0))
     if divisor:
         return _round_up(problem, pairs, vertex, finest)
     if (step := resolution.likely_step) > finest:
@@ -86,7 +86,7 @@ def _round_up(problem: Problem, pairs: Weights, vertex: Floats, step: float) -> 
     added = Selection.whole(*problem.reduced(added_pairs, added_vertex), problem.sizes)
     vertex_error = _SUMMING * (np.abs(added_pairs.degree) + np.abs(added_vertex))
     error = min(2.0 * problem.terms, float(vertex_error.sum()))
-    excess = added.value if step * vertex_error.sum() <= _MAX_TOTAL else None  # or its sums might round
+    excess = added.value if step * vertex_error.sum() <= MAX_TOTAL else None  # or its sums might round
     return Grid(pairs.with_values(rounded[0]), rounded[1], Precision(vertex_error, error, 0.0, step, excess))
 
 

@@ -5,6 +5,8 @@ Call the reach of some weights the most that they can contribute to the differen
 decides a comparison. So h may be replaced by any other value above that reach, provided that all larger
 weights are priorities too. At over twice the reach, two solutions within one reach of each other agree on
 every priority.
+
+The same holds of an offset h that cannot be shifted away: a weight ±(h + r) is a priority and a small weight.
 """
 
 import math
@@ -29,8 +31,9 @@ class Outliers(NamedTuple):
             return values
         outlying = np.abs(values) >= self.sizes[0]
         result = values.copy()
-        tiers = np.searchsorted(self.sizes, np.abs(values[outlying]))
-        result[outlying] = np.copysign(self.shrunk[tiers], values[outlying])
+        sizes = np.abs(values[outlying])
+        tiers = np.searchsorted(self.sizes, sizes, side="right") - 1
+        result[outlying] = np.copysign(sizes - self.sizes[tiers] + self.shrunk[tiers], values[outlying])
         return result
 
 
@@ -55,3 +58,20 @@ def find_outliers(weights: Floats, terms: int) -> Outliers:
         shrunk[tier] = min(sizes[tier], float(f"1e{math.ceil(math.log10(_SHRUNK_TO * reach))}"))
         reach += shrunk[tier] * min(counts[tier], 2 * terms)
     return Outliers(sizes[first:], shrunk[first:], faithful_gap)
+
+
+def find_offset(weights: Floats, terms: int) -> Outliers:
+    """Likewise, where the largest weights are all but equal.
+
+    Shrinking rounds nothing: h + r is under 2h, so r is exact, and the power of two that stands for h is a
+    multiple of h's last bit.
+    """
+    sizes = np.abs(weights)
+    large = sizes > sizes.max() / 2
+    offset = sizes[large].min()
+    sizes[large] -= offset
+    reach = float(min(sizes.sum(), 2 * terms * sizes.max()))
+    if not sizes[large].any() or offset <= _WORTH_SHRINKING * reach:
+        return NO_OUTLIERS
+    shrunk = math.ldexp(1.0, math.frexp(_SHRUNK_TO * reach)[1])
+    return Outliers(np.array([offset]), np.array([shrunk]), reach)

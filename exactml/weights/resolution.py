@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from exactml.base.arrays import EPSILON, Floats, blocks, largest_size
-from exactml.weights.outliers import NO_OUTLIERS, Outliers, find_outliers
+from exactml.weights.outliers import NO_OUTLIERS, Outliers, find_offset, find_outliers
 from exactml.weights.storage import Weights, middle, thinned
 
 TOLERANCE = 1e-9  # of the typical weight, off a grid
+MAX_TOTAL = 2.0**49  # engines form sums of up to 16 times the total, and float64 is exact to 2^53
 _DECIMAL_DIGITS = 13  # few enough that a float drawn at random does not pass for a short decimal
 _MOST_PLACES = 22  # larger powers of ten are not floats
 _SPREAD = 16_384  # weights among which a common step is looked for
@@ -58,10 +59,15 @@ def resolve(
         outliers = find_outliers(np.concatenate([pairs.within(), vertex]), terms)
         pairs, vertex = pairs.with_values(outliers.shrink(pairs.values)), outliers.shrink(vertex)
         largest = largest_size(pairs.values, vertex)
-    if integral and largest < 2**52:  # so that centring rounds none of them
-        return Resolution(outliers)
     if not integral and (scale := _decimal_scale(pairs, vertex, largest)):
         return Resolution(outliers, scale=scale)
+    offset_is_harmless = fixed_terms or (integral and largest * (pairs.edge_count + pairs.n) <= MAX_TOTAL)
+    if not offset_is_harmless and outliers is NO_OUTLIERS:
+        outliers = find_offset(np.concatenate([pairs.within(), vertex]), terms)
+        pairs, vertex = pairs.with_values(outliers.shrink(pairs.values)), outliers.shrink(vertex)
+        largest = largest_size(pairs.values, vertex)
+    if integral and largest < 2**52:  # so that centring rounds none of them
+        return Resolution(outliers)
     if levels := (_two_levels if fixed_terms else _one_level)(pairs, vertex):
         return Resolution(outliers, levels=levels)
     if integral:

@@ -14,6 +14,7 @@ from exactml.solver.api import reaching
 from exactml.solver.core.claims import Bounded, Narrowed, Split
 from exactml.solver.prove import monotone
 from exactml.solver.prove.ellipsoid import enclose, spin_form
+from exactml.solver.scaling import Scaled
 from exactml.solver.search import choice
 from exactml.solver.search.sizes import Splitting
 from exactml.solver.settings import Tactics
@@ -126,6 +127,28 @@ def test_weights_that_are_all_alike_still_tell_sizes_apart(levels, own, size):
     weights = symmetric(np.random.default_rng(0).choice(levels, (8, 8)))
     problem = exactml.Subset(weights, (2, 6), vertex_weights=np.full(8, own))
     assert {len(each.members) for each in exactml.optima(problem)} == {size}
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_an_offset_that_dwarfs_the_rest_keeps_the_order_and_the_grid(seed):
+    rng = np.random.default_rng(seed)
+    values = 2.0**50 * rng.choice([-1, 0, 1, 1], (9, 9)) + rng.integers(-3, 4, (9, 9))
+    own = {"vertex_weights": values.diagonal()} if seed % 2 else {}
+    problem = (exactml.MaxCut, exactml.Subset)[seed % 2](symmetric(values), (2, 7), **own)
+    oracle = Oracle(problem, "integers")
+    assert Scaled(problem).precision.error == 0
+    ranking = exactml.ranked(problem, 40, local_search=False)
+    assert [oracle.merit(each.members) for each in ranking] == oracle.merits[:40]
+    assert not oracle.faults(exactml.solve(problem, local_search=False, time_limit=0), stopped=True)
+
+
+@pytest.mark.parametrize(("offset", "unit"), [(1e14, 1), (1, 2.0**-40)])
+def test_a_huge_offset_makes_the_heaviest_cut_an_even_one(offset, unit):
+    weights = symmetric(np.random.default_rng(0).integers(0, 4, (40, 40)))
+    result = exactml.solve(exactml.MaxCut(offset + unit * weights), threads=1, time_limit=60)
+    even = exactml.MaxCut(weights, 20)
+    assert result.status == "optimal"
+    assert even.objective(result.members) == exactml.solve(even).objective
 
 
 def test_one_weight_beside_zero_is_a_grid_for_any_sizes():

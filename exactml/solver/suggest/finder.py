@@ -19,6 +19,9 @@ from exactml.weights.storage import middle
 
 _PATIENCE = 3000  # moves, at most
 _PATIENCE_PER_MEMBER = 12
+_SWEEPS = (
+    10  # of a guess that may have any size, in each of which half of the vertices take their better side
+)
 _PARTITIONING_WORK = 0.08  # for each arc
 _LEAST_KICKS = 2  # walks from near the best set that may fail, for each start; more once they have paid
 _MOST_KICKS = 20
@@ -68,6 +71,8 @@ class Finder:
                 start[nearby_order(selection)[: (selection.low + selection.high) // 2]] = True
             gains = selection.gains(start)
             kept = selection.largest(gains - gains.max() + start * (np.ptp(gains) + 1))
+        for _ in range(0 if selection.constrained else _SWEEPS):  # were all to move at once, they would swing
+            kept = np.where(self._state.rng.random(selection.m) < 0.5, selection.gains(kept) > 0, kept)
         yield from self._offer(kept, work)
 
     def restarts(self, count: float = np.inf) -> Search:
