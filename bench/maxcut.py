@@ -3,8 +3,8 @@
     python -m bench.maxcut FILE... [--biqbin PROGRAM] [--limit SECONDS] [--our-limit SECONDS]
 
 The files are graphs with integer weights, such as Biq Mac's. The two solvers take turns, and each graph's
-line of CSV is printed as soon as it is known. Where BiqBin runs out of time, the limit stands for its time, so
-the ratio is a lower bound. A graph that exactml does not prove has none, and makes the exit status 1.
+line of CSV is printed as soon as it is known. Where BiqBin runs out of time, the limit stands for its time,
+so the ratio is a lower bound. A graph that exactml does not prove has none, and makes the exit status 1.
 """
 
 import argparse
