@@ -9,6 +9,7 @@ community has |y⊥|² ≥ 3/2, and ⟨L, ·⟩ counts a difference in log-likel
 |y⊥|² ≥ 3, and it counts four times. So λ₂ above twice the width of a tie is enough.
 """
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -17,7 +18,6 @@ import numpy as np
 from exactml.base.arrays import EPSILON, Floats
 
 STRIDE = 20  # iterations between two brackets
-_ROUNDINGS = 16  # times n·ε·size: the allowance for rounding, in forming S and in factoring it
 
 
 class Bracket(NamedTuple):
@@ -35,7 +35,7 @@ class Certificate:
 
     Hidden community: x is 1 or 0; d ≥ 0 and is 0 outside; B ≥ 0 and is 0 within the community; u = 0.
     Two communities: x is 1 or -1; B = 0 and η = 0. The vector u is 0 wherever Lemma 14 suffices as stated.
-    It can serve for even n only, where ⟨J, Y⟩ = 0 implies Y1 = 0.
+    It can serve for equal sides only, where ⟨J, Y⟩ = 0 implies Y1 = 0.
     """
 
     L: Floats = field(repr=False)
@@ -52,11 +52,22 @@ class Certificate:
 
 
 def deflated(trial: Certificate, tie_width: float) -> Floats:
-    """S with the eigenvalue of x raised out of the way, and the rest lowered by rounding and by a tie."""
-    matrix, x = trial.S, trial.x
-    size = float(np.linalg.norm(matrix) + np.linalg.norm(trial.L)) or 1.0
+    """S with the eigenvalue of x raised out of the way, and the rest lowered by rounding and by a tie.
+
+    Rounded multipliers leave a residual r = Sx. Another set's y = αx + w, with w across x and |w| ≥ 1, then
+    trails by at least yᵀSy - xᵀSx = wᵀSw + 2α·wᵀr - |w|²·xᵀr / |x|² ≥ wᵀSw - 3|r||w|².
+
+    With u = ε/2, and `size` the sum of the Frobenius norms of S's terms, the errors are at most:
+    (n + 6)u·√n·size in |r|, which counts three times; 24u·size in forming this matrix; and (n + 1)u times
+    its trace, itself at most (√n + 2)·size, in its Cholesky factor (Rump's test). Together they are under
+    4(n + 6)(√n + 2)u·size. Twice that covers the terms of higher order.
+    """
+    matrix, x, n = trial.S, trial.x, len(trial.x)
+    size = sum(float(np.linalg.norm(term)) for term in (trial.L, trial.B, abs(trial.d) + abs(trial.eta)))
+    size = size + n * abs(trial.lam) + 2 * math.sqrt(n) * float(np.linalg.norm(trial.u)) or 1.0
+    rounding = 3 * float(np.linalg.norm(matrix @ x)) + 4 * (n + 6) * (math.sqrt(n) + 2) * EPSILON * size
     matrix += np.outer(x, x * (2 * size / (x @ x)))
-    matrix.flat[:: len(x) + 1] -= _ROUNDINGS * len(x) * EPSILON * size + 2 * tie_width
+    matrix.flat[:: n + 1] -= rounding + 2 * tie_width
     return matrix
 
 

@@ -39,7 +39,7 @@ def check(certificate, hidden):
         assert d.min() >= 0 and B.min() >= 0
         assert not (d[x == 0].any() or x @ B @ x or u.any())
     else:
-        assert not (B.any() or certificate.eta or (len(x) % 2 and u.any()))
+        assert not (B.any() or certificate.eta or (x.sum() and u.any()))
 
 
 @pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
