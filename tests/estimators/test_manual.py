@@ -1,4 +1,4 @@
-"""The examples in docs/statistics.md."""
+"""The examples in docs/estimators.md."""
 
 import doctest
 import re
@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from tests.commands import app
 
-PAGE = Path(__file__).parents[2] / "docs" / "statistics.md"
+PAGE = Path(__file__).parents[2] / "docs" / "estimators.md"
 
 
 def test_the_python_examples():
