@@ -1,7 +1,7 @@
 """Compare sampled marginals with exact ones over many instances, and print a Markdown table.
 
-Run `python -m bench.posterior [INSTANCES]`, for that many of each row: 20 by default. It fails if a chain that
-was called converged is off by more than 0.02 at any vertex. Times are CPU seconds on one thread.
+Run `python -m bench.posterior [INSTANCES]`, for that many of each row: 20 by default. It fails if a chain
+that was called converged is off by more than 0.02 at any vertex. Times are CPU seconds on one thread.
 """
 
 import sys
@@ -10,9 +10,9 @@ from functools import partial
 
 import numpy as np
 
-from exactml import Bernoulli, posterior
+from exactml import posterior
 from exactml.models import named_model
-from tests.estimators.reference import rival_cliques, ring_of_cliques
+from tests.estimators.reference import ring_of_cliques, rival_cliques
 
 TOLERANCE = 0.02
 
@@ -31,16 +31,16 @@ CASES = {
     "sparse bernoulli-subgraph, 3 of 600": partial(planted, "bernoulli-subgraph", 600, k=3, p=0.9, q=0.01),
     "planted-clique, 6 of 50": partial(planted, "planted-clique", 50, k=6),
     "rival cliques": rival_cliques,
-    "rival cliques, p = 1": partial(rival_cliques, inside=Bernoulli(1)),
+    "rival cliques, p = 1": partial(rival_cliques, p=1),
     "ring of cliques": ring_of_cliques,
-    "ring of cliques, odd n": partial(ring_of_cliques, spare=1),
+    "ring of cliques, odd n": partial(ring_of_cliques, n=25),
 }
 
 
 def compared(model, data, seed):
     exact = posterior(model, data, method="exact")
     started = time.process_time()
-    found = posterior(model, data, method="sampled", seed=seed, threads=1)
+    found = posterior(model, data, method="sampled", seed=seed, threads=1, time_limit=600)
     seconds = time.process_time() - started
     error = max(abs(chance - exact.marginals[label]) for label, chance in found.marginals.items())
     return found.status == "converged", error, seconds

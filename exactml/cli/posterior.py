@@ -14,7 +14,6 @@ from exactml.estimators.options import Weighing
 
 if TYPE_CHECKING:
     from exactml.estimators import Posterior
-    from exactml.estimators.sampling import Sampling
     from exactml.formats.request import Request
     from exactml.models import Instance
 
@@ -92,7 +91,7 @@ def _vertex(text: str | None, instance: "Instance") -> Any:
     return named[0]
 
 
-def _progress_line(chain: "Sampling") -> str:
+def _progress_line(chain: Any) -> str:
     return f"sampling: standard error {chain.error:.2g}, R-hat {chain.r_hat:.3f} ({chain.seconds:.0f} s)"
 
 

@@ -44,7 +44,7 @@ class Posterior:
         """How far the marginals can be trusted, in words."""
         if (chain := self.sampling) is None:
             return f"Exact, from all {counted(self.sets or 0, 'set')}."
-        figures = f"standard error at most {chain.error:.2g}, R-hat {chain.r_hat:.3f}, {chain.seconds:.2f} s"
+        figures = f"largest standard error {chain.error:.2g}, R-hat {chain.r_hat:.3f}, {chain.seconds:.2f} s"
         if self.status == "converged":
             return f"Sampled, not exact: {chain.runs} independent runs agree ({figures})."
         cause = "was interrupted" if self.status == "interrupted" else "reached its time limit"

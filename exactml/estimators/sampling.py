@@ -124,15 +124,15 @@ def _target(evidence: Marking, reference: Hashable | None) -> tuple[Target, Call
 
 
 def _slices(ladders: list[Ladder], each: Callable[..., Iterator[None]]) -> Iterator[tuple[list[Tally], bool]]:
-    """After each slice of work: the batches that count, and whether they are a round that can be judged.
+    """After each slice of work: the batches that count, and whether they are long enough to be judged.
 
     In the middle of a round, its finished batches take the place of as many from the round before.
     """
-    n, counted = len(ladders[0].order), list[Tally]()
+    n, counted, ripe = len(ladders[0].order), list[Tally](), False
     for scans in (1 << power for power in count()):
         origin, work = ladders[0].value, max(ladder.work for ladder in ladders)
         step = math.ceil(_SLICE_WORK / work)
-        ripe = _BATCHES * scans >= max(_FEWEST_SCANS, _LEAST_WORK / work)
+        was_ripe, ripe = ripe, _BATCHES * scans >= max(_FEWEST_SCANS, _LEAST_WORK / work)
         for batch in range(1, _BATCHES + 1):
             tallies = [Tally.empty(n, origin) for _ in ladders]
             for done in range(0, scans, step):
@@ -140,8 +140,8 @@ def _slices(ladders: list[Ladder], each: Callable[..., Iterator[None]]) -> Itera
                 if done + step < scans:
                     yield counted, False
             counted = [*counted, *tallies][-RUNS * _BATCHES :]
-            yield counted, ripe and batch == _BATCHES
-        list(each(Ladder.retune, ladders))
+            yield counted, was_ripe or (ripe and batch == _BATCHES)
+        list(each(Ladder.retune, ladders, [_pooled(counted[run::RUNS])[0] for run in range(RUNS)]))
 
 
 def _pooled(tallies: list[Tally]) -> tuple[Floats, float, float]:

@@ -23,6 +23,7 @@ _FEWEST_RUNGS, _MOST_RUNGS = 8, 32
 _LISTED = 0.15  # of all pairs. With fewer edges, following a list of them beats adding a whole row
 _NARROWING, _NARROWEST = 4, 8  # each tier has a quarter of the last one's vertices, and at least these
 _MOST_SWEEPS = 256  # of the cold rung in one scan
+_BLOCKED, _BLOCKED_SHARE = 0.75, 3  # a ladder that refuses so many exchanges gives the cold rung more work
 _PROPOSAL_WORK = 20.0  # where 1 is the update of a neighbour's gain
 _ROW_WORK = 0.25  # that update, within a whole row
 _FROZEN = 1e3  # β times the least loss there can be
@@ -132,11 +133,11 @@ class Ladder:
         _scans(self.target, self.rungs, self.order, self.sweeps, self.scans, scans, tally, self.rng)
         self.scans += scans
 
-    def retune(self) -> None:
-        """Learn from the scans since the last call.
+    def retune(self, marginals: Floats) -> None:
+        """Learn from the scans since the last call, which gave these marginals.
 
         The rungs move so that each refuses equally many exchanges. A hot rung gets just enough tries to
-        replace its set, and the cold one as much work as all the others together.
+        replace its set, and the cold one as much work as all the others, or more if they pass it little.
         """
         rungs, n = self.rungs, len(self.order)
         scans, self._tuned_at = self.scans - self._tuned_at, self.scans
@@ -148,10 +149,12 @@ class Ladder:
         rungs.tries[:] = np.ceil(np.minimum(n, 2 * self.minority / rates))
         rungs.tries[0] = n
         works = rungs.tries * (_PROPOSAL_WORK + rates * self._move_work) + n
-        self.sweeps = int(np.clip(works[1:].sum() / (2 * works[0]), 1, _MOST_SWEEPS))
+        share = _BLOCKED_SHARE if barrier[-1] > _BLOCKED * len(rungs.rejected) else 1
+        self.sweeps = int(np.clip(share * works[1:].sum() / (2 * works[0]), 1, _MOST_SWEEPS))
         self.work = float(works[1:].sum() + 2 * self.sweeps * works[0])
         rungs.accepted[:] = rungs.rejected[:] = 0
-        self.order = _by_doubt(self.cold, rungs.gains[rungs.held[0]])
+        order = _by_doubt(self.cold, rungs.gains[rungs.held[0]])
+        self.order = order[np.argsort(np.abs(marginals[order] - 0.5), kind="stable")]
 
 
 def descended(target: Target, start: Mask, rng: np.random.Generator, patience: int, most: int) -> Mask:
@@ -201,12 +204,12 @@ def _tiers(
     target: Target, members: Mask, gain: Floats, beta: float, order: Indices, scratch: Indices, rng: Any
 ) -> int:
     """Two doubtful vertices among many sure ones seldom meet in a swap. So the cold rung sweeps all the
-    vertices, and then ever smaller *tiers* of the most doubtful.
+    vertices, and then ever smaller *tiers* of the most doubtful, each with half as many tries.
     """
-    moved, tier = 0, len(order)
+    moved, tier, tries = 0, len(order), len(order)
     while tier == len(order) or tier >= _NARROWEST:
-        moved += _sweep(target, members, gain, beta, order[:tier], tier, scratch, rng)
-        tier //= _NARROWING
+        moved += _sweep(target, members, gain, beta, order[:tier], tries, scratch, rng)
+        tier, tries = tier // _NARROWING, tries // 2
     return moved
 
 

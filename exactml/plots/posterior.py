@@ -1,4 +1,4 @@
-"""A picture of a posterior: the data shaded by each vertex's probability, and those probabilities in order."""
+"""A picture of a posterior: the data shaded by each vertex's probability, and the probabilities in order."""
 
 import textwrap
 

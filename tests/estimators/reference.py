@@ -52,21 +52,19 @@ def maximisers(likelihoods):
     return {members for members, value in likelihoods.items() if value >= best - 1e-9}
 
 
-def rival_cliques(seed, inside=Bernoulli(0.99)):  # noqa: B008
-    """A model and data with three far-apart modes. Under p < 1, the one that lacks an edge is the least."""
-    model = HiddenCommunity(30, 7, inside, Bernoulli(0.05))
-    rng = np.random.default_rng(seed)
-    data = np.triu(rng.random((30, 30)) < 0.05, 1)
-    cliques = rng.permutation(30)[:21].reshape(3, 7)
+def rival_cliques(seed, k=7, p=0.99):
+    """A model and data with three far-apart modes. The one that lacks an edge is the least, or impossible."""
+    n, rng = 4 * k + 2, np.random.default_rng(seed)
+    data = np.triu(rng.random((n, n)) < 0.02, 1)
+    cliques = rng.permutation(n)[: 3 * k].reshape(3, k)
     for clique in cliques:
         data[np.ix_(clique, clique)] = True
     data[np.ix_(cliques[0, :2], cliques[0, :2])] = False
-    return model, (data | data.T) & ~np.eye(30, dtype=bool)
+    return HiddenCommunity(n, k, Bernoulli(p), Bernoulli(0.02)), (data | data.T) & ~np.eye(n, dtype=bool)
 
 
-def ring_of_cliques(seed, spare=0):
+def ring_of_cliques(seed, n=24):
     """Four cliques can pair off in three ways, which the edges of a ring make unequally likely."""
-    n = 24 + spare
     groups = np.random.default_rng(seed).permutation(n) % 4
     data = np.equal.outer(groups, groups) & ~np.eye(n, dtype=bool)
     ends = [np.flatnonzero(groups == group)[0] for group in range(4)]

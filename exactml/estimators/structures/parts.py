@@ -43,7 +43,7 @@ class Parts(Evidence):
 
     def improved(self, start: Numbered, rng: np.random.Generator) -> Numbered:
         """Cut each two parts anew, as a bisection of their own, until none gains."""
-        numbered, settled = start.copy(), set()
+        numbered, settled = start.copy(), set[tuple[int, int]]()
         for pair in list(combinations(range(self.parts), 2)) * _MOST_PASSES:
             if pair in settled:
                 continue
