@@ -54,7 +54,6 @@ REQUEST = Flags({"Problem": Goal, "Reading a file": Reading} | MODEL, _request)
 AsJson = Annotated[bool, switch("--json", "Print JSON instead, one object a line.", OUTPUT)]
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help=MODEL_HELP, show_default=False)]
 Vertices = Annotated[int, flag("Number of vertices.", "N", "--n")]
-CommunitySize = Annotated[int | None, flag("Size of the hidden community.", "K", "--k")]
 
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:

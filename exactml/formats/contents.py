@@ -14,7 +14,7 @@ from exactml.base.wording import counted
 from exactml.errors import InputError, TooLarge
 from exactml.formats.registry import LARGER, MAX_OBJECT_EDGES
 from exactml.formats.request_options import Goal
-from exactml.models import Instance, Model, reposed
+from exactml.models import Instance, Model, Observations, reposed
 from exactml.models.named import in_use
 from exactml.problems import FAMILIES
 from exactml.problems.results import BestKnown, Solution
@@ -47,11 +47,11 @@ class Contents:
     @classmethod
     def of(cls, instance: Instance) -> "Contents":
         problem = instance.problem
-        if instance.model is None:
+        if (observed := instance.observed) is None:
             vertex = problem.vertex_weights if problem.vertex_weights.any() else np.zeros(problem.n)
             data = cls(problem.pairs, vertex, problem.labels)
         else:
-            data = cls.of_matrix(instance.data, problem.labels)
+            data = cls(observed.pairs, observed.diagonal, problem.labels)
         return replace(
             data,
             kind=problem.family,
@@ -200,12 +200,8 @@ class Contents:
             problem = FAMILIES[self.kind].of(self.pairs, vertex_weights=self.diagonal, **self.shape, **known)
             instance = Instance.of(problem)
         else:
-            check_size(len(self.labels), what="a statistical model")
-            instance = self.model.instance(self.data, labels=self.labels)
-            own = instance.problem
-            if self.include not in ((), own.include) or self.exclude:
-                narrowed = own.constrained((*own.include, *self.include), self.exclude)
-                instance = replace(instance, problem=narrowed)
+            instance = self.model.instance(Observations(self.pairs, self.diagonal), labels=self.labels)
+            instance = instance.constrained(self.include, self.exclude)
         seal = self.seal if self.optimum or self.best_known else None
         instance = replace(instance, seed=self.seed, planted=self.planted)
         return replace(instance, optimum=self.optimum, best_known=self.best_known, seal=seal)

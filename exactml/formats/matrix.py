@@ -14,7 +14,7 @@ from exactml.base.wording import counted, parsing, quoted
 from exactml.errors import InputError
 from exactml.formats.contents import Contents
 from exactml.formats.source import Source
-from exactml.weights import Dense
+from exactml.weights import Dense, Sparse
 from exactml.weights.adapters import is_sparse, labelled_weights, unpack
 from exactml.weights.numbers import check_finite, exact_floats
 
@@ -50,10 +50,7 @@ def from_matrix(source: Source, name: str, array: Any, labels: Labels | int = 0)
     else:
         array.data = filled(source, array.data, place)
     diagonal = array.diagonal().astype(float)
-    # A pair is missing if neither of its places has it.
-    if gaps := dense and (absent := np.isnan(array)).any():
-        array = np.where(absent, array.T, array)
-        array[absent := absent & absent.T] = 0
+    array, absent = _without_gaps(array)
     if (how := source.reading.symmetrize) and not one_triangle:
         array = array.astype(float, copy=False)
         check_finite(array, names)
@@ -68,9 +65,12 @@ def from_matrix(source: Source, name: str, array: Any, labels: Labels | int = 0)
         advice = f"; combine them with {SYMMETRIZE}" if "must be symmetric" in str(error) else ""
         raise type(error)(f"{error}{advice}") from None
     source.check_edges(n, len(pairs.values) // 2)
-    if gaps:
+    if isinstance(absent, np.ndarray):
         np.fill_diagonal(absent, False)
         pairs.values[absent] = np.nan
+    elif absent is not None:
+        absent.data = np.where(_rows(absent) == absent.indices, 0, np.nan)
+        pairs = Sparse(pairs.rows + absent)
     if source.reading.weight == "none":
         source.notes.append("weights set aside")
         pairs, diagonal = pairs.with_values(np.abs(np.sign(pairs.values))), np.abs(np.sign(diagonal))
@@ -118,14 +118,25 @@ def _floats(source: Source, given: Any) -> Any:
     array, _ = unpack(given)
     inexact = array.dtype.kind != "f" or array.dtype.itemsize > 8
     if not dense:
-        n, blank = array.shape[0], source.reading.blank_value()
-        if blank is not None and np.isnan(blank) and not inexact and np.isnan(array.data).any():
-            source.check_dense(n, "missing observations", "")
-        elif is_sparse(n, array.nnz):
+        if is_sparse(array.shape[0], array.nnz):
             array.data = exact_floats(array.data, "weights") if inexact else array.data
             return array
         array = array.toarray()
     return exact_floats(array, "weights") if inexact else np.require(array, requirements="W")
+
+
+def _without_gaps(array: Any) -> tuple[Any, Any]:
+    """Fill each NaN from its other place, or else with 0. Then the pair is missing, and is marked."""
+    dense = isinstance(array, np.ndarray)
+    if not (blank := np.isnan(array if dense else array.data)).any():
+        return array, None
+    if dense:
+        array = np.where(blank, array.T, array)
+        array[absent := blank & blank.T] = 0
+        return array, absent
+    array.data[blank] = 0
+    marks = type(array)((blank, array.indices, array.indptr), shape=array.shape)
+    return array + marks.multiply(array.T), marks.multiply(marks.T)
 
 
 def _rows(array: Any) -> NDArray[np.int32]:

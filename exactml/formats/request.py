@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any, Self
 
-from exactml.base.arguments import check_size
 from exactml.base.arrays import Labels
 from exactml.base.labels import Numbers
 from exactml.base.options import given
@@ -19,7 +18,7 @@ from exactml.formats.answers import Answer
 from exactml.formats.labels import tidy
 from exactml.formats.request_options import Goal
 from exactml.models import Instance, named_model
-from exactml.models.parameters import Parameters, parse_name
+from exactml.models.parameters import Named, Parameters, parse_name
 from exactml.problems.results import Ranking, Result
 
 _INTEGER = re.compile("-?[0-9]{1,19}")
@@ -51,32 +50,43 @@ class Request(Goal):
         if self.model_options.get("missing") and reading.get("blank") is None:
             reading["blank"] = "missing"
         contents = load(file, name=name, **reading)
-        if self.model is not None and contents.model is not None:
-            contents = replace(contents, model=None, seed=None, optimum=None, best_known=None)
         include = spelt_vertices("include", self.include, contents.labels)
         exclude = spelt_vertices("exclude", self.exclude, contents.labels)
-        if self.model is None or self.model == "none":
-            cut: dict[str, Any] = {"max_cut": self.max_cut, "parts": self.parts, "imbalance": self.imbalance}
-            return contents.posed(self.k, self.bisection, include, exclude, **cut)
-        return self._modelled(self.model, contents).posed(include=include, exclude=exclude)
+        if self.model is not None and self.model != "none":
+            return self._modelled(self.model, contents).posed(include=include, exclude=exclude)
+        if self.model is not None and contents.model is not None:
+            contents = replace(contents, model=None, seed=None, optimum=None, best_known=None)
+        cut: dict[str, Any] = {"max_cut": self.max_cut, "parts": self.parts, "imbalance": self.imbalance}
+        return contents.posed(self.k, self.bisection, include, exclude, **cut)
 
     def _modelled(self, name: str, contents: Contents) -> Contents:
-        n, parameters = len(contents.labels), dict(self.model_options)
-        named = parse_name(name)
-        check_size(n, what="a statistical model")
+        n, named = len(contents.labels), parse_name(name)
         if self.bisection and self.family != named.family:
             raise InputError(f"`bisection=True` needs a model of two communities, not {name}")
-        k, stated = self.k, contents.shape.get("k") if contents.kind == named.family else None
-        if k is None and "k" in named.layout and isinstance(stated, int):
-            k = stated
+        parameters = {**self.model_options, **self._sizes(named, contents)}
         if self.reading.get("diagonal") or ("diagonal" in named.layout and contents.diagonal.any()):
             parameters["diagonal"] = True
         if absent := contents.missing:
             parameters.setdefault("missing", absent / (n * n + 1))
-        model = named_model(name, n, k=k, parts=self.parts, **parameters)
-        if (model.family, {"k": model.k}) != (contents.kind, contents.shape):
-            contents = replace(contents, kind=model.family, shape={"k": model.k}, seed=None, planted=None)
-        return replace(contents, model=model, optimum=None, best_known=None)
+        try:
+            model = named_model(name, n, **parameters)
+        except InputError as error:
+            if not str(error).startswith(f"{name} needs"):
+                raise
+            raise InputError(f"{error}; if that is not known, use exactml fit") from None
+        if (model.family, model.shape) != (contents.kind, contents.shape):
+            contents = replace(contents, kind=model.family, shape=model.shape, seed=None, planted=None)
+        seed = None if contents.model else contents.seed
+        return replace(contents, model=model, seed=seed, optimum=None, best_known=None)
+
+    def _sizes(self, named: Named, contents: Contents) -> dict[str, Any]:
+        """Those that were given, or else the file's own where they suit the model."""
+        k, same = contents.shape.get("k"), contents.kind == named.family
+        if self.k is not None or self.parts is not None:
+            return {"k": self.k, "parts": self.parts}
+        if same and isinstance(k, int) and ("k" in named.layout or contents.model):
+            return {"k": k}
+        return {} if self.bisection or "k" in named.layout else {"parts": contents.shape.get("parts")}
 
 
 def answer(instance: Instance, top: int | None = None, file: str | None = None, **options: Any) -> Answer:

@@ -165,11 +165,11 @@ def _draw_graph(axes: Any, data: Floats, problem: Problem, labels: Labels, marks
     )
     points = np.array([layout[index] for index in range(len(labels))])
     counts = problem.counts(members[tails], members[heads])
-    widths = 0.6 + 1.4 * data[tails, heads] / (data.max() or 1)
+    scale = min(1, _MAX_NAMED / len(labels))
+    widths = (0.6 + 1.4 * data[tails, heads] / (data.max() or 1)) * scale**2
     segments: Any = np.stack([points[tails], points[heads]], axis=1)
     colours = np.where(counts, _COUNTED, _FAINT).tolist()
     axes.add_collection(LineCollection(segments, colors=colours, linewidths=widths, zorder=1))
-    scale = min(1, _MAX_NAMED / len(labels))
     fills = (
         np.take(marks.palette, marks.groups) if marks.shades is None else SHADES(marks.shades.astype(float))
     )

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 from pathlib import Path
 
 import networkx as nx
@@ -34,13 +35,21 @@ def test_every_output_has_the_answer():
     assert [int(name) for name, part in nx.read_graphml("a.graphml").nodes("part") if part] == side
 
 
+def test_a_model_applies_to_a_large_graph():
+    found = json.loads(solve("--model bernoulli-sbm --p 0.001 --q 0.0001 --json --plot a.png").stdout)
+    assert (found["status"], found["objective"], found["model"]["n"]) == ("optimal", 1, N)
+    inside, absent = N - 2, N // 2 * (N // 2 - 1) - (N - 2)
+    ratio = inside * math.log(10) + absent * math.log(0.999 / 0.9999)
+    assert found["log_likelihood_ratio"] == pytest.approx(ratio)
+    assert Path("a.png").exists()
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         ("--k 2 --include 3,4", "'4', which is not a vertex"),
         ("--k 2 --include 03", "'03', which is not a vertex"),
         ("--k 2 --top 100 -o a.xlsx", "a sheet holds 1,048,576 rows, not 1,200,001"),
-        ("--k 20 --model planted-clique", "limit of 10,000 for a statistical model"),
     ],
 )
 def test_refusals_come_before_the_search(arguments, cause):

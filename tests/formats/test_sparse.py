@@ -13,9 +13,11 @@ import scipy.sparse
 import exactml
 from exactml import InputError
 from exactml.errors import TooLarge
+from exactml.formats import SAMPLE, earlier_copy, load, registry, source, write
 from exactml.formats import contents as contents_module
-from exactml.formats import earlier_copy, load, registry, source, write
 from exactml.formats.graphs import metis
+from exactml.formats.request import Request
+from exactml.problems.results import BestKnown
 from exactml.weights import Dense, Sparse
 from tests.formats.examples import loaded
 
@@ -92,6 +94,24 @@ def test_an_instance_keeps_its_vertex_weights_and_its_labels(tmp_path):
         again = exactml.read(tmp_path / name).problem
         assert (again.labels, again.include) == (problem.labels, (-1,))
         assert again.objective([-N, -1]) == 2.5
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.npz"])
+def test_a_sample_of_a_sparse_model_survives_with_its_seal(tmp_path, name):
+    sample = exactml.Communities(N, 3, exactml.Poisson(3e-5), exactml.Poisson(1e-5)).sample(0)
+    score = sample.problem.objective(sample.planted)
+    write(sample := sample.with_result(BestKnown(sample.planted, score, 0)), tmp_path / name)
+    again = exactml.read(tmp_path / name)
+    assert (again.model, again.planted, again.best_known) == (sample.model, sample.planted, sample.best_known)
+    assert (again.observed.pairs.rows != sample.observed.pairs.rows).nnz == 0
+    assert SAMPLE.holds(tmp_path / name) is False  # it holds more than its seed gives
+
+
+def test_a_large_matrix_may_have_missing_pairs():
+    content = saved(scipy.sparse.save_npz, graph(np.where(TAILS == 3, np.nan, WEIGHTS)))
+    options = {"model_options": {"rate_in": 2, "rate_out": 1}, "reading": {"blank": "missing"}}
+    observed = Request(model="poisson-sbm", **options).contents(content).instance().observed.pairs
+    assert np.isnan(observed.rows[10, 3]) and np.nansum(observed.values) == 2 * (WEIGHTS.sum() - WEIGHTS[1])
 
 
 def test_the_problem_shares_the_weights_that_were_read():

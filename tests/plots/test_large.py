@@ -3,9 +3,10 @@
 import networkx as nx
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
-from exactml import Bisection, Instance, Subset
-from exactml.plots.answers import answer_figure
+from exactml import Bisection, Instance, Partition, Subset
+from exactml.plots.answers import SHADES, answer_figure, draw_answer
 from exactml.plots.large import block_means, mesh_layout
 from exactml.problems.results import Result
 
@@ -49,3 +50,20 @@ def test_a_few_members_are_drawn_with_their_neighbours():
 def test_a_graph_without_edges_is_drawn(k):
     drawn = figure(Subset(nx.empty_graph(12_000), k), list(range(k)))
     assert drawn.axes[0].get_title() == f"{k} of 12000 vertices: weight 0, proven optimal"
+
+
+def test_a_mesh_in_several_parts_has_a_key_for_each():
+    graph = nx.grid_2d_graph(60, 30)
+    drawn = figure(Partition(graph, 3), [list(graph)[start : start + 600] for start in (0, 600, 1200)])
+    names = [text.get_text() for text in drawn.axes[0].get_legend().get_texts()]
+    assert names == ["part 0", "part 1", "part 2", "edges that count"]
+
+
+def test_shades_colour_a_graph_and_order_each_side_of_a_matrix():
+    shades = np.linspace(0, 1, 20)
+    weights = np.add.outer(shades, shades)
+    graph, matrix = Figure().subplots(2)
+    draw_answer(graph, Instance.of(Subset(nx.path_graph(20), 5)), shades > 0.75, shades)
+    assert np.array_equal(graph.collections[-1].get_facecolors(), SHADES(shades))
+    draw_answer(matrix, Instance.of(Subset(weights, 5)), shades > 0.75, shades)
+    assert np.array_equal(matrix.images[0].get_array()[0, 1:], weights[-1, -2::-1])

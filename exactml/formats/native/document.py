@@ -20,7 +20,7 @@ from exactml.problems import FAMILIES
 from exactml.problems.results import BestKnown, Solution
 
 VERSION = 3  # a file is written in the earliest version that can hold it
-_FIRST_FAMILIES = ("subset", "bisection")
+_FIRST = {"subset": {"n", "k"}, "bisection": {"n"}}  # the families of version 1, and their models' sizes
 
 Number = int | float | None
 Shape = TypeVar("Shape")
@@ -137,7 +137,7 @@ def described(contents: Contents, document: Document) -> Contents:
         known |= {"include": plain_labels(problem.include), "exclude": plain_labels(problem.exclude)}
     if document.model is not None:
         model = model_from_dict(document.model)
-        family, shape = model.family, {"k": model.k}
+        family, shape = model.family, model.shape
         if contents.kind not in (None, family) or contents.shape not in ({}, shape):
             sizes = ", ".join(f"{name} = {size}" for name, size in shape.items())
             raise InputError(f'"problem" contradicts "model", which asks for a {family} with {sizes}')
@@ -174,12 +174,12 @@ def header(contents: Contents) -> dict[str, Any]:
     elif (best := contents.best_known) and contents.seal:
         members = plain_members(best.members, contents.shape)
         document.best_known = _BestKnown(best.objective, best.bound, members, contents.seal)
-    document.version = _earliest_version(document)
+    document.version = _earliest_version(contents)
     return msgspec.to_builtins(document, enc_hook=np.generic.item)
 
 
-def _earliest_version(document: Document) -> int:
-    problem = document.problem
-    if problem and (problem.type not in _FIRST_FAMILIES or isinstance(problem.k, tuple)):
+def _earliest_version(contents: Contents) -> int:
+    kind, sizes = contents.kind, {*contents.model.sizes} if contents.model else set()
+    if kind and (kind not in _FIRST or sizes - _FIRST[kind] or isinstance(contents.shape.get("k"), tuple)):
         return 3
-    return 2 if document.best_known else 1
+    return 2 if contents.best_known and contents.seal and not contents.optimum else 1

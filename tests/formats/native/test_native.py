@@ -9,7 +9,7 @@ import pytest
 import exactml
 from exactml import Bernoulli, Gaussian, HiddenCommunity, InputError, Instance, TwoCommunities
 from exactml.formats.native import VERSION
-from exactml.problems.results import Solution
+from exactml.problems.results import BestKnown, Solution
 from tests.formats.examples import loaded
 
 SAMPLES = Path(__file__).parents[1] / "samples"  # never rewritten: they stand for the files that users keep
@@ -44,6 +44,17 @@ def test_version_1_of_a_sparse_model(suffix):
     assert (instance.seed, instance.planted) == (3, [0, 1, 2, 3])
     assert np.argwhere(np.triu(instance.data == 1)).tolist() == [[0, 1], [2, 3], [4, 5], [6, 7]]
     assert np.argwhere(np.isnan(instance.data)).tolist() == [[0, 7], [7, 0]]
+
+
+@each_form
+def test_version_3_of_a_range_a_cut_and_a_partition(suffix):
+    ranged, cut, parted = (exactml.read(SAMPLES / f"v3-{name}{suffix}") for name in ("range", "cut", "parts"))
+    assert (ranged.problem.k, ranged.optimum) == ((1, 3), Solution(["a", "b"], 2.5))
+    assert (type(cut.problem), cut.problem.k) == (exactml.MaxCut, (0, 4))
+    assert cut.best_known == BestKnown(["a", "c"], 1.5, 4)
+    assert parted.model == exactml.Communities(6, 3, Bernoulli(0.9), Bernoulli(0.1))
+    assert parted.planted == parted.optimum.parts == [[0, 1], [2, 3], [4, 5]]
+    assert all(instance.seal for instance in (ranged, cut, parted))
 
 
 @each_form
