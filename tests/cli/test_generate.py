@@ -75,3 +75,20 @@ def test_bad_input_gets_one_line_and_no_file(arguments, message, tmp_path):
     assert (run.exit_code, run.output.count("\n")) == (2, 1)
     assert message in run.output
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "sizes"),
+    [
+        ("gaussian-sbm --n 12 --parts 3", {"n": 12, "parts": 3}),
+        ("poisson-sbm --n 20 --k 6", {"n": 20, "k": 6}),
+        ("bernoulli-subgraph --n 12000 --k 40 --q 0.0002", {"n": 12000, "k": 40}),
+    ],
+)
+def test_other_shapes_and_large_graphs_are_saved_with_their_optimum(arguments, sizes, tmp_path):
+    for _ in range(2):  # an unedited sample may be replaced
+        run = generate(f"{arguments} --signal 2 --solve", tmp_path / "a.npz")
+        assert run.exit_code == 0, run.output
+    saved = exactml.read(tmp_path / "a.npz")
+    assert saved.model.sizes == sizes and saved.planted == saved.model.sample(0).planted
+    assert saved.seal and saved.is_planted(saved.optimum.members)
