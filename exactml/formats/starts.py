@@ -1,22 +1,25 @@
 """A solution to start from: typed labels, an earlier answer, or what a partitioner has saved."""
 
-import csv
 import io
 import json
 import os
 import re
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
+from exactml.base.output import OPENING_BYTES
 from exactml.base.wording import listed, naming, parsing, quoted
 from exactml.errors import InputError
 from exactml.formats.labels import plain_members, typed_labels
+from exactml.formats.numerals import to_number
 from exactml.formats.reading import Reading
 from exactml.formats.registry import MAX_FILE_BYTES
 from exactml.formats.request import spelt_vertices
 from exactml.formats.source import Source, file_bytes
 from exactml.formats.tables.spreadsheets import sheet_text
+from exactml.formats.tables.table import Table
 from exactml.problems import Problem
 from exactml.problems.membership import Membership
 
@@ -53,7 +56,6 @@ class Start:
 
 
 def _saved(text: str, problem: Problem, file: str) -> list[Any]:
-    first = text.partition("\n")[0]
     if text.startswith(("{", "[")):
         answer = _from_json(text, file)
         if isinstance(answer, dict) and isinstance(answer.get("members"), list):
@@ -63,8 +65,8 @@ def _saved(text: str, problem: Problem, file: str) -> list[Any]:
         elif isinstance(answer, list):  # of which any inner list is a part, or else a label
             with suppress(InputError):
                 return problem.members(problem.feasible_mask(plain_members(answer, problem.shape)))
-    elif header := re.search(r'(?:^|[,;\t])"?vertex"?([,;\t])"?(member|part)\b', first):
-        answer = _from_table(text, header[1], header[2], problem, file)
+    elif (records := _records(text)) is not None:
+        answer = _from_table(records, problem, file)
     else:
         answer = _from_words(text, problem)
     return problem.members(Membership(problem).mask(answer))
@@ -78,16 +80,27 @@ def _from_json(text: str, file: str) -> Any:
         return _own(answers, file)[0]
 
 
-def _from_table(text: str, gap: str, column: str, problem: Problem, file: str) -> dict[Hashable, str]:
-    with parsing("a table"):
-        rows = csv.DictReader(io.StringIO(text), delimiter=gap, restval="")
-        best = _own([row for row in rows if row.get("rank", "1") == "1" and row["vertex"]], file)
-    names = list(map(str, typed_labels([row["vertex"] for row in best])))
-    if (
-        len(parts := dict(zip(_named(names, problem), (row[column] for row in best), strict=True)))
-        != problem.n
-    ):
-        raise InputError(f"the table has {len(parts):,} vertices, but the problem has {problem.n:,}")
+def _records(text: str) -> list[dict[str, str]] | None:
+    """The rows of a table that has the columns vertex, and member or part. None if it is not one."""
+    if not re.search(r"(?i)\bvertex\b", text[:OPENING_BYTES]):
+        return None
+    table = Table(Source(data := text.encode(), "", Reading(comments=False)), data)
+    for top in table.head:
+        names = ["part" if name == "member" else name for name in map(str.casefold, top.cells)]
+        if {"vertex", "part"} <= {*names}:
+            with parsing("a table"):
+                _, *rows = table.split(io.StringIO(table.data[top.offset :].decode()))
+            return [dict(zip(names, row, strict=False)) for row in rows]
+    return None
+
+
+def _from_table(records: list[dict[str, str]], problem: Problem, file: str) -> dict[Hashable, float]:
+    number = cache(lambda cell: to_number(cell, "."))
+    rows = _own([row for row in records if row.get("vertex") and number(row.get("rank", "1")) == 1], file)
+    labels = _named(list(map(str, typed_labels([row["vertex"] for row in rows]))), problem)
+    parts = {label: number(row["part"]) for label, row in zip(labels, rows, strict=True) if row.get("part")}
+    if len(parts) != problem.n:
+        raise InputError(f"the table places {len(parts):,} vertices, but the problem has {problem.n:,}")
     return parts
 
 

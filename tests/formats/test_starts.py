@@ -51,6 +51,7 @@ def test_an_earlier_answer_gives_its_first_solution_for_the_same_file(graph, nam
         (Subset(NUMBERED, 2), "[0, 1, 0, 0, 1, 0]", [2, 5]),
         (Subset(NUMBERED, 2), json.dumps({at: at in (2, 5) for at in NUMBERED}), [2, 5]),
         (Subset(NUMBERED, 2), "5 2", [2, 5]),
+        (Subset(nx.path_graph("abc"), 1), "Best\nMember; Vertex; Rank\n0;a;1.0\n1.0;c;1\n0;b;1\n\n", ["c"]),
         (Subset(NAMED, 2), "\ufeffe f\nLee, Ann\n\n", ["Lee, Ann", "e f"]),
     ],
 )

@@ -80,7 +80,7 @@ def _frame(source: Source, data: Any) -> _Frame:
         case dict() if data and _all(list, data.values()) and len({*map(len, data.values())}) == 1:
             data = [dict(zip(data, row, strict=True)) for row in zip(*data.values(), strict=True)]
         case dict() if data and _all(dict, data.values()):
-            index = dict.fromkeys(name for column in data.values() for name in column)
+            index = [*dict.fromkeys(name for column in data.values() for name in column)]
             source.check_listed(len(index) * len(data))
             data = [{key: it.get(name) for key, it in data.items()} | {_ROW: name} for name in index]
     if isinstance(data, list) and _all(list, data):
