@@ -178,10 +178,12 @@ def report(found: "Fit") -> Iterator[str]:
         yield "That rests on a randomised test, whose chance of error is at most 2^-100 for each size."
     yield f"{FAMILIES[model.family].side}: {_members(found.members, 100)}"
     yield f"Fitted: {in_use(model)}"
-    if found.significant is False:
-        yield "Noise has a best set too. Do not take this one, or its P and Q, for a finding."
-    else:
+    if found.significant:
         yield f"Signal {model.signal:.3g}. {thresholds(model).verdict}"
+    else:
+        yield f"Signal {model.signal:.3g}, where exact recovery begins at 1."
+        test = "" if found.p_value else " without a test"
+        yield f"Noise has a best set too. Do not take this one, or its P and Q, for a finding{test}."
 
 
 def _runs(sizes: list[int]) -> str:

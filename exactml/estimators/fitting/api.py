@@ -30,6 +30,7 @@ from exactml.weights import Weights
 _EFFORT = 20  # of the search for a first answer, in units of the test's
 _TEST_SHARE = 0.5  # of the time limit, by when the test ends
 _SPECTRUM_UP_TO = 3000  # vertices: nothing can interrupt an eigendecomposition
+_THREADS_FROM = 100  # vertices: a smaller draw spends its time in Python, where threads only contend
 _REPORT_SECONDS = 0.2
 
 
@@ -92,8 +93,9 @@ class _Run:
             if isinstance(null, str):
                 outcome = Outcome(None, null, 0)
             else:
+                threads = self._threads if scoring.n >= _THREADS_FROM else 1
                 most = settings.draws or usual_draws(scoring.n)
-                outcome = monte_carlo(scoring, null, most, self.test_rng, self._threads, self._test_goes_on)
+                outcome = monte_carlo(scoring, null, most, self.test_rng, threads, self._test_goes_on)
         self._draws = outcome.draws
         if scoring.n <= _SPECTRUM_UP_TO and ledger.open.sum() > 1 and self._left() > 0:
             with blas_threads(1):

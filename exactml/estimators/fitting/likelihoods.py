@@ -166,7 +166,7 @@ def check_fits(distribution: str, weights: Weights) -> None:
             others = [name for name, other in LIKELIHOODS.items() if other.allows(weights.values).all()]
             advice = f"; choose a {' or '.join(others)} model" if others else ""
             if others and distribution == Bernoulli.family:
-                advice += ", or count each edge as 1 with `weight=None`"
+                advice += ", or count each edge as 1: read a file with `weight=none`"
             raise InputError(
                 f"a {distribution} model gives only {kind.gives}, "
                 f"but a pair weighs {block[~allowed][0]:g}{advice}"

@@ -17,6 +17,7 @@ _PATIENCE = 3  # an attempt's turn is so many times what it is expected to take
 _SETBACK = 2  # and if that is not enough, it is expected to take so many times its turn
 _LEAST_STEP = 0.03  # seconds, and then for each entry of a matrix: a few times what the easiest solves take
 _ENTRY_SECONDS = 1e-6
+_LAST_SHARE = 0.2  # of the time, in which the sizes that will stay open get their bounds
 
 
 class Proof:
@@ -40,14 +41,27 @@ class Proof:
 
     def run(self) -> None:
         """Each attempt takes on as many sizes as are expected to fit in one step, or else one."""
-        ledger = self._ledger
-        while ledger.open.any() and self._left() > 0:
+        ledger, reserve = self._ledger, _LAST_SHARE * self._left()
+        while ledger.open.any() and (left := self._left()) > 0:
+            if left < reserve < math.inf:
+                self._survey()
+                reserve = 0
+                continue
             place, expected = self._easiest()
             turn, began = _PATIENCE * max(self._step, expected), time.perf_counter()
             self._deadline = began + turn if np.count_nonzero(ledger.open) > 1 else math.inf
             at = self._attempt(place, int(self._step / expected))
             seconds = _SETBACK * turn if ledger.open[at].any() else time.perf_counter() - began
             self._cost[at] = math.log(max(seconds, 1e-6) / (at.stop - at.start))
+
+    def _survey(self) -> None:
+        """Give a short turn to the sizes that have had none, so that their bounds are of some use."""
+        ledger = self._ledger
+        untried = ledger.open & np.isnan(self._cost) & np.isfinite(ledger.needed)
+        for start, stop in np.flatnonzero(np.diff(untried, prepend=False, append=False)).reshape(-1, 2):
+            if self._left() > 0:
+                self._deadline = time.perf_counter() + self._step
+                self._attempt_span(self._span(slice(start, stop)))
 
     def _easiest(self) -> tuple[int, float]:
         """A size is expected to cost what its neighbours did, and the ends of the range to be easy."""
@@ -72,15 +86,20 @@ class Proof:
         width = min(width, last - first)
         while width > 1:
             start = int(np.clip(place - width // 2, first, last - width))
-            at = slice(start, start + int(width))
-            if not (span := Span(ledger.scoring, at, ledger.needed[at], ledger.found[at])).hopeless:
-                problem, objective = span.pose()
-                result = reaching(problem, objective, **self._options)
-                self._record(problem, result, span.limits(result.bound), at)
-                return at
+            if not (span := self._span(slice(start, start + int(width)))).hopeless:
+                self._attempt_span(span)
+                return span.at
             width //= 2
         self._attempt_one(place)
         return slice(place, place + 1)
+
+    def _span(self, at: slice) -> Span:
+        return Span(self._ledger.scoring, at, self._ledger.needed[at], self._ledger.found[at])
+
+    def _attempt_span(self, span: Span) -> None:
+        problem, objective = span.pose()
+        result = reaching(problem, objective, **self._options)
+        self._record(problem, result, span.limits(result.bound), span.at)
 
     def _attempt_one(self, place: int) -> None:
         """Show that this size cannot reach the best score or, if it can, solve it."""

@@ -20,7 +20,7 @@ class Span:
     """
 
     def __init__(self, scoring: Scoring, at: slice, needed: Floats, found: Floats) -> None:
-        self._scoring, self._at = scoring, at
+        self._scoring, self.at = scoring, at
         weights, mirrored = scoring.weights, scoring.layout.mirrored
         fills = isinstance(weights, Dense) or (mirrored and scoring.n <= FILLED_UP_TO)
         terms = np.column_stack([scoring.pairs[at] * fills, scoring.sizes[at] * (not mirrored)])
@@ -37,7 +37,7 @@ class Span:
     def pose(self) -> tuple[Problem, float]:
         """The problem, and the objective that no solution may reach if all of the sizes are to close."""
         scoring, weights = self._scoring, self._scoring.weights
-        count, sizes = scoring.likelihood.count, scoring.sizes[self._at].tolist()
+        count, sizes = scoring.likelihood.count, scoring.sizes[self.at].tolist()
         # Each weight less its price is rounded once, and `limits` adds up four terms no larger than this.
         size = weights.summed(np.abs).sum() + abs(self._pair) * count + abs(self._member) * scoring.n
         self._error = 16 * EPSILON * float(size)

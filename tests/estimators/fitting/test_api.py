@@ -155,6 +155,17 @@ def test_a_stopped_run_names_its_open_sizes_and_bounds_them(stop, status):
     assert Fit.from_dict(json.loads(json.dumps(found.to_dict(), allow_nan=False))) == found
 
 
+def test_as_time_runs_out_the_untried_sizes_get_true_bounds():
+    data = some_data(name := "gaussian-subgraph", 2, 10)
+    ledger = Ledger(scoring := Scoring(name, Dense(data)))
+    ledger.offer(np.isin(range(10), exactml.fit(data, name, **PROOF_ALONE).members))
+    clock = iter([100.0])
+    proof.Proof(ledger, lambda: next(clock, float(np.isinf(ledger.limit).any())), print, threads=1).run()
+    truth = np.array([max(scores(name, data, k).values()) for k in scoring.sizes])
+    assert np.isfinite(ledger.limit).all() and not ledger.solved.any()
+    assert (ledger.ceilings >= truth - 1e-7).all()
+
+
 def test_progress_only_improves(monkeypatch):
     monkeypatch.setattr(api, "_REPORT_SECONDS", 0)
     reports = []

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 import exactml
 from exactml import InputError
+from exactml.estimators.fitting import api
 from exactml.estimators.fitting.nulls import Correlations, Rewired, Shuffled, choose_null
 from exactml.estimators.fitting.scoring import Scoring
 from exactml.estimators.fitting.significance import monte_carlo
@@ -152,7 +153,8 @@ def test_a_graph_that_its_degrees_determine_is_no_evidence(rng):
     assert p_value("bernoulli-subgraph", nx.to_numpy_array(nx.star_graph(12)), rng, most=99) == 1
 
 
-def test_draws_end_early_on_noise_and_do_not_depend_on_the_threads():
+def test_draws_end_early_on_noise_and_do_not_depend_on_the_threads(monkeypatch):
+    monkeypatch.setattr(api, "_THREADS_FROM", 0)
     one, two = (exactml.fit(WEIGHTS, "gaussian-sbm", threads=threads, time_limit=None) for threads in (1, 2))
     assert (one.p_value, one.draws) == (two.p_value, two.draws)
     assert one.draws < 999 and one.p_value == 20 / one.draws and one.significant is False
