@@ -63,7 +63,7 @@ def fit(
         data = Observations(contents.pairs, contents.diagonal if unused is None else unused)
         with stop_on_interrupt() as stop:
             with live_progress(progress_line) as on_progress:
-                options = fitting | {"stop": stop, "on_progress": on_progress}
+                options: Given = fitting | {"stop": stop, "on_progress": on_progress}
                 found = exactml.fit(data, model, labels=contents.labels, **options)
             instance, belief = _instance(contents, model, found.k), None
             for line in () if as_json else (*report(found), *_against_planted(contents, instance, found)):
@@ -108,7 +108,7 @@ def _weigh(instance: "Instance", found: "Fit", options: Given) -> "Posterior":
     problem = instance.problem
     data = found.model.instance(Observations(problem.pairs, problem.vertex_weights), labels=problem.labels)
     shared = {name: options[name] for name in ("time_limit", "threads", "seed", "stop") if name in options}
-    return weigh(found.model, data, **shared)
+    return weigh(found.model, data, start=found.members, **shared)
 
 
 def _deliver(
@@ -124,7 +124,8 @@ def _deliver(
 
     from exactml.formats.answers import write_vertices
 
-    problem, record = instance.problem, {"file": file} | found.to_dict()
+    problem = instance.problem
+    record: dict[str, Any] = {"file": file} | found.to_dict()
     columns: dict[str, Any] = {"member": problem.mask(found.members).astype(int)}
     if belief is not None:
         chances = np.array([belief.marginals[label] for label in problem.labels])

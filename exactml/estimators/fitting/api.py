@@ -64,7 +64,7 @@ def _read(data: Any, labels: Iterable[Hashable] | None, weight: str | None) -> t
     if isinstance(data, Weights):
         data = Observations(data, np.zeros(data.n))
     observed, names = read_observations(data, labels, weight, diagonal=True)
-    if absent := np.count_nonzero(np.isnan(observed.pairs.values)) // 2:
+    if absent := int(np.count_nonzero(np.isnan(observed.pairs.values))) // 2:
         raise InputError(
             f"{counted(absent, 'pair is', 'pairs are')} missing, and a fit needs them all: with gaps, the "
             "heaviest set of a size need not be its likeliest. Fill them in, or leave out their vertices"
