@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -62,7 +62,7 @@ def fit(
         unused = contents.unused_diagonal  # it tells a correlation matrix from other weights
         data = Observations(contents.pairs, contents.diagonal if unused is None else unused)
         with stop_on_interrupt() as stop:
-            with live_progress(progress_line) as on_progress:
+            with live_progress(cast(Any, progress_line)) as on_progress:
                 options: Given = fitting | {"stop": stop, "on_progress": on_progress}
                 found = exactml.fit(data, model, labels=contents.labels, **options)
             instance, belief = _instance(contents, model, found.k), None

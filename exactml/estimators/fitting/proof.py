@@ -43,12 +43,12 @@ class Proof:
         """Each attempt takes on as many sizes as are expected to fit in one step, or else one."""
         ledger, reserve = self._ledger, _LAST_SHARE * self._left()
         while ledger.open.any() and (left := self._left()) > 0:
-            if left < reserve < math.inf:
-                self._survey()
-                reserve = 0
-                continue
             place, expected = self._easiest()
             turn, began = _PATIENCE * max(self._step, expected), time.perf_counter()
+            if left - turn < reserve < math.inf:
+                self._survey()
+                reserve = math.inf
+                continue
             self._deadline = began + turn if np.count_nonzero(ledger.open) > 1 else math.inf
             at = self._attempt(place, int(self._step / expected))
             seconds = _SETBACK * turn if ledger.open[at].any() else time.perf_counter() - began
