@@ -21,7 +21,7 @@ from exactml.cli.terminal import Exit
 from exactml.experiments.sweeps import Sweep, figures
 
 CURVE = "bernoulli-sbm --planted-only --time-limit 300"
-PARTS = "gaussian-sbm --planted-only --signal 0.4:1.2:0.1 --trials 100"
+PARTS = "gaussian-sbm --planted-only --signal 0.4:1.2:0.1 --trials 80"
 STUDIES = {  # the sweeps that fill a folder, and the figures that are drawn from it
     "curve": (
         [

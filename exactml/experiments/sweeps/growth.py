@@ -56,9 +56,6 @@ def _conflict(stored: Plan, asked: Plan) -> str | None:
         return f"without `{extra[0]}`; leave that out"
     before, now = _fixed(old), _fixed(new)
     for name in dict.fromkeys([*before, *now]):
-        # A later release may describe the same model by more fields.
-        if name.startswith("model's ") and (name not in before or name not in now):
-            continue
         if before.get(name) != now.get(name):
             return f"whose {name} is {_shown(before.get(name))}, not {_shown(now.get(name))}; give the same"
     if (math.inf if old.time_limit is None else old.time_limit) > (

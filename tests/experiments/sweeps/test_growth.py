@@ -83,14 +83,16 @@ def test_an_old_folder_grows_along_a_parameter_that_its_trials_do_not_state(tmp_
     assert found == expected
 
 
-def test_a_model_objects_folder_grows_but_takes_no_other_q(tmp_path):
-    def run(n, mean):
-        model = TwoCommunities(n, Gaussian(1), Gaussian(mean))
+def test_a_model_objects_folder_grows_but_takes_no_other_q_or_k(tmp_path):
+    def run(n, mean, k=None):
+        model = TwoCommunities(n, Gaussian(1), Gaussian(mean), k=k)
         return exactml.sweep(model, signal=1, trials=1, estimators="degree", workers=1, output=tmp_path)
 
     run(12, 0)
     with pytest.raises(InputError, match=r"outside is \(family 'gaussian', mean 0.0, sd 1.0\), not .* -1.0"):
         run(12, -1)
+    with pytest.raises(InputError, match="k is not given, not 4"):
+        run(12, 0, k=4)
     run(14, 0)
     assert [row.n for row in Sweep.load(tmp_path).summary] == [12, 14]
 
