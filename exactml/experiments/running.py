@@ -7,6 +7,7 @@ from typing import Any
 
 from exactml.errors import InputError
 from exactml.estimators import ESTIMATORS, Estimate, estimate
+from exactml.estimators.methods import check_applies
 from exactml.experiments.functions import UserFunction
 from exactml.models import Gaussian, Instance, Model, structure_for
 from exactml.models.distributions import real_number
@@ -49,6 +50,10 @@ def warm_up(method: Method, family: str) -> None:
         return
     n = _ENUMERABLE if method.endswith("bit-map") else _PAST_DENSE
     k: Any = FAMILIES[family].default_k(n) or 5
-    model = structure_for(family).of(n, k, Gaussian(1), Gaussian(0))
+    try:
+        model = structure_for(family).of(n, k, Gaussian(1), Gaussian(0))
+        check_applies(model, method)
+    except InputError:  # it will never run on this family
+        return
     signal = 1.0 if "parts" in model.sizes else 0.4  # weak enough to need a search, and yet quick
     estimated(model, model.with_signal(signal).sample(0), method)
