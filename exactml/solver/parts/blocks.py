@@ -29,7 +29,7 @@ _ROUNDS = 3  # of growth: a larger block has a steadier mean
 
 
 class Multipliers(NamedTuple):
-    """With p for `centre` and c for `shares`, B_ij = |c[i, p(j)] c[j, p(i)]| + |apart[p(i), p(j)]|, for i < j."""
+    """For i ≤ j, B_ij = |c[i, p(j)] c[j, p(i)]| + |apart[p(i), p(j)]|, with p `centre` and c `shares`."""
 
     centre: Numbered
     diagonal: Floats  # y
@@ -84,7 +84,9 @@ def staying_together(factor: Factor, vertices: Indices, target: float) -> Steps[
     # A computed w = L⁻¹z has ‖Lw - z‖ ≤ 4γ√T × the longest row: 2γ for the rows, and the rest for their mean
     # and the difference. That moves zᵀx by √m times as much, and ‖w‖² itself is off by a share of γ.
     slip = 8 * (m + 1) * EPSILON * (1 + math.sqrt(m * factor.trace * lengths.max()))
-    together = np.arange(len(vertices)) == (lengths - 2 * solved @ solved.mean(axis=0)).argmin()  # the most typical
+    together = (
+        np.arange(len(vertices)) == (lengths - 2 * solved @ solved.mean(axis=0)).argmin()
+    )  # the most typical
     for _ in range(_ROUNDS if slip < 1 else 0):
         differences = solved - solved[together].mean(axis=0)
         together |= gap * np.einsum("ij,ij->i", differences, differences) < (1 - slip) ** 2

@@ -109,11 +109,11 @@ class Dividing:
         if certificate is None:
             return whole
         evidence, factor = certificate
-        state.prove(factor.bound // goal.unit)
         block = np.full(whole.m, OPEN, np.int8)
         for number in range(whole.parts):
             vertices = np.flatnonzero(centre == number)
             block[vertices[(yield from blocks.staying_together(factor, vertices, target))]] = number
         core = whole.merged(block)
         state.announce(Merged(whole, evidence, factor.bound, target, block, core))
+        state.prove(factor.bound // goal.unit)
         return core

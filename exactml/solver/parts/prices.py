@@ -18,15 +18,15 @@ from exactml.solver.parts.division import Division
 
 _MOST_TOTAL = 2.0**50  # of the prices' sizes: with the weights', no more than a bisection's selection has
 _MOST_TUNED = 4000  # vertices
-_MOST_ROUNDS = 40
+_MOST_ROUNDS = 60
 _ITERATIONS = 25
 _WALKS = 8  # from the worthiest parts met, and as many from random ones
 _KEPT = 8  # parts from each walk
 _POOL = 800
 _STEPS = 60  # of a walk, and three more for each member if it starts at random
 _SOFTNESS = 0.15  # of the maximum, as a share of the greatest excess
-_SOFTNESS_RANGE = (0.02, 0.5)  # in typical weights
-_SETTLED = 0.05  # of the greatest excess: a round that promises less is the last
+_SOFTNESS_RANGE = (0.004, 0.5)  # in typical weights
+_SETTLED = 0.01  # of the greatest excess: a round that promises less is the last
 
 
 def first_prices(division: Division, centre: Numbered | None) -> Floats:
@@ -81,7 +81,9 @@ class Tuner:
             stiffness *= 0.4 if gained > promised / 2 else 1 if gained > 0 else 3
             if promised < _SETTLED * min(excess, 4 * typical):
                 break
-        prices = _levelled(division, prices, self._members)
+        # Where the centre is not the linear program's optimum, its parts need not be worth the same.
+        choices = _levelled(division, prices, self._members), _whole(prices)
+        prices = min(choices, key=lambda each: self._excesses(each, share).max(initial=-math.inf))
         self.greatest = float((self._inside + self._pool @ prices).max(initial=-math.inf))
         return prices
 

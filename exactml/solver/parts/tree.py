@@ -27,6 +27,7 @@ from exactml.solver.search.frontier import RECORD_BYTES, Frontier, Lease
 
 _HAIR = 0.05  # of a weight: a list that would be complete so little further down is taken that far at once
 _DEEPER_UP_TO = 300  # columns: past that, a list that is complete for an exact cover would be far too long
+_LEAST_CHILD_WORK = 2000
 _CHILD_WORK = 0.15  # of settling one column, as a share of the list's, for each (parts - 3)²
 
 
@@ -140,7 +141,7 @@ class Tree:
         if tactics.covering and count:
             least, whole = priced.least(listed.worths[0]), listed
             if least < listed.floor and 3 < division.parts <= count <= _DEEPER_UP_TO:
-                budget = count * work * _CHILD_WORK * (division.parts - 3) ** 2
+                budget = count * (_LEAST_CHILD_WORK + work * _CHILD_WORK * (division.parts - 3) ** 2)
                 whole, complete, _ = yield from self._list(priced, lambda: least, lease, budget)
             if complete and least >= whole.floor:
                 yield from tiling.search(whole, goal, lambda: priced.need)

@@ -1,7 +1,7 @@
 """Tabu search over partitions. It supplies good solutions early, and proves nothing."""
 
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,8 @@ _MOST_FIRST_STARTS = 8
 _KICK = 0.4  # the share of the vertices that are dealt out afresh
 _METIS_FROM = 300  # vertices of a sparse graph
 _LONGEST_CHAIN = 3  # moves that may leave the sizes wrong, before each has to mend them
+_LONGEST_BARS = (4, 12, 40)  # in moves: each walk takes one at random
+_RESTART_PATIENCE = 5  # times that of the first walks
 _BARRED = -(2.0**55)  # far below any gain
 
 
@@ -60,18 +62,18 @@ class Walker:
 
     def restarts(self) -> Search:
         while True:
-            yield from self.walk(self._kicked())
-            yield from self.walk(self.fresh())
+            yield from self.walk(self._kicked(), _RESTART_PATIENCE)
+            yield from self.walk(self.fresh(), _RESTART_PATIENCE)
 
-    def walk(self, numbered: Numbered) -> Steps[float]:
+    def walk(self, numbered: Numbered, patience: int = 1) -> Steps[float]:
         """Offer the best solution met on a walk from parts of the right sizes, and return its value."""
         division, rng = self._division, self._state.rng
         m, parts, sizes = division.m, division.parts, division.sizes
-        most, patience = _LONGEST_CHAIN * parts + _SLICE_ENTRIES // (m * parts), _PATIENCE + m
+        most, patience = _LONGEST_CHAIN * parts + _SLICE_ENTRIES // (m * parts), patience * (_PATIENCE + m)
         numbered, rising = numbered.astype(np.int8), True
         while rising:
             gain = np.array([division.pairs.towards(numbered == number) for number in range(parts)])
-            bars = rng.integers(3, 5 + min(m // 2, rng.choice([8, 20, 60])), size=257)
+            bars = rng.integers(2, 4 + min(m // parts, rng.choice(_LONGEST_BARS)), size=257)
             moves, rose = _walk(self._rows, gain, numbered, sizes[0], sizes[-1], patience, most, bars)
             rising = rose and moves == most
             self._goal.offer(division, numbered)
@@ -79,7 +81,7 @@ class Walker:
         return division.value(numbered)
 
     def fresh(self) -> Numbered:
-        """Random parts or, in a large sparse graph, one after another as METIS cuts them off."""
+        """Random parts or, in a large sparse graph, those from halving it again and again with METIS."""
         division, rng = self._division, self._state.rng
         m, parts = division.m, division.parts
         if m < _METIS_FROM or not isinstance(division.pairs, Sparse):
@@ -88,16 +90,18 @@ class Walker:
         from exactml.solver.suggest.partitioner import partitioned
 
         numbered = np.zeros(m, np.int8)
-        for number in range(parts - 1, 0, -1):
-            left = np.flatnonzero(numbered == 0)
-            pairs, size = division.pairs.restricted(left), len(left) // (number + 1)
-            selection = Selection.whole(pairs, -pairs.degree / 2, size)
+        pending = [(np.arange(m), 0, parts)]  # vertices, with the first of their parts and how many
+        for vertices, first, count in pending:
+            numbered[vertices] = first
+            if count == 1:
+                continue
+            pairs, fewer = division.pairs.restricted(vertices), count // 2
+            selection = Selection.whole(pairs, -pairs.degree / 2, len(vertices) * fewer // count)
             if (near := partitioned(selection, rng)) is None:
-                chosen: Any = nearby_order(selection)[:size]
-            else:
-                gains = selection.gains(near)
-                chosen = selection.largest(gains + near * (np.ptp(gains) + 1))
-            numbered[left[chosen]] = number
+                near = np.isin(np.arange(pairs.n), nearby_order(selection)[: selection.k])
+            gains = selection.gains(near)
+            chosen = selection.largest(gains + near * (np.ptp(gains) + 1))
+            pending += (vertices[chosen], first, fewer), (vertices[~chosen], first + fewer, count - fewer)
         return numbered
 
     def _kicked(self) -> Numbered:
