@@ -64,8 +64,7 @@ class _Selecting:
         return choice.search(self._selection, state)
 
     def last_resort(self, state: SearchState) -> Steps[object]:
-        if self._selection.minority:
-            yield from choice.last_resort(self._selection, state)
+        return self._selection.minority and (yield from choice.last_resort(self._selection, state))
 
     def program(self) -> tuple["Formulation", list[Any], Mask, float]:
         from exactml.solver.cpsat.formulation import formulate

@@ -38,11 +38,11 @@ class Listed(NamedTuple):
 
 class Heaviest(NamedTuple):
     """If a solution reaches `target`, and its worthiest part has the list's fixings, that part is one of the
-    first `count` columns. The search goes on with each of those settled."""
+    `leading` columns. The search goes on with each of those settled."""
 
     listed: Listed
     target: float
-    count: int
+    leading: int
 
 
 class Tiled(NamedTuple):

@@ -25,11 +25,13 @@ _ITERATIONS = 30
 
 def certified(division: Division, centre: Numbered, slack: float) -> Steps[tuple[Multipliers, Factor] | None]:
     """None where the margins look too small. `slack` is how far the target is below the solution's value."""
-    m, pair = division.m, division.pairs.dense
+    m, pairs = division.m, division.pairs
     members = np.eye(division.parts)[centre]
-    gain, counts = pair @ members, members.sum(axis=0)
+    gain, counts = pairs @ members, members.sum(axis=0)
     margins = gain[np.arange(m), centre] - gain.max(axis=1, where=members == 0, initial=-np.inf)
-    noise = (np.vdot(pair, pair) - ((members.T @ gain) ** 2 / np.outer(counts, counts)).sum()) / m**2
+    noise = (
+        np.vdot(pairs.values, pairs.values) - ((members.T @ gain) ** 2 / np.outer(counts, counts)).sum()
+    ) / m**2
     typical = float(np.median(margins))
     yield 100 + m**2 / 300
     for clearance in _CLEARANCES if typical > 0 else ():

@@ -98,7 +98,9 @@ class Tuner:
 
         def objective(change: Floats) -> tuple[float, Floats]:
             value, shares = _soft_maximum(excesses + slopes @ change.astype(np.float32), 1.0)
-            return value + pull * (change @ change) / 2, shares.astype(np.float32) @ slopes + pull * change
+            return value + pull * float(change @ change) / 2, shares.astype(
+                np.float32
+            ) @ slopes + pull * change
 
         options = {"maxiter": _ITERATIONS, "maxfun": 2 * _ITERATIONS}
         change = minimize(objective, np.zeros(len(prices)), jac=True, method="L-BFGS-B", options=options).x

@@ -127,7 +127,7 @@ class Tree:
             prices = yield from tuner.tuned(prices, goal.target)
             greatest = tuner.greatest
         priced = _Priced(division, prices, goal)
-        depth = priced.share - priced.least(greatest)
+        depth = float(np.ceil(priced.share - priced.least(greatest)))
         if not (tactics.covering and 0 < depth < _HAIR * np.abs(division.pairs.sample()).mean()):
             depth = 0
         listed, complete, work = yield from self._list(priced, lambda: priced.share - depth, lease)
@@ -167,14 +167,15 @@ class Tree:
             lease.bound = min(lease.bound, priced.bound(max(unlisted, greatest, floor() - 1)))
 
         selections = division.one_part(priced.prices, fixings)
-        listing = Relay(division.m, floor, take, state.tactics.most_columns + 1)
+        most = max(1, min(state.tactics.most_columns, state.tactics.open_bytes // lease.record.nbytes))
+        listing = Relay(division.m, floor, take, most + 1)
         complete = True
         spent = 0.0
         with closing(relay.search(selections, listing, state, self._threads(lease), limit)) as steps:
             for work in steps:
                 yield work
                 spent += work
-                if spent > budget or len(met) > state.tactics.most_columns:
+                if spent > budget or len(met) > most:
                     complete = False
                     break
         found = sorted(met.values(), key=lambda entry: -entry[0])
