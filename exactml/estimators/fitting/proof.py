@@ -64,11 +64,18 @@ class Proof:
                 self._attempt_span(self._span(slice(start, stop)))
 
     def _easiest(self) -> tuple[int, float]:
-        """A size is expected to cost what its neighbours did, and the ends of the range to be easy."""
+        """An open size and its expected cost, which is that of its neighbours.
+
+        First come the best size, the widest spans beside it, whose optima lie next to the best set, and the
+        ends of the range.
+        """
         places, best = np.flatnonzero(self._ledger.open), self._ledger.best[0]
         tried = np.flatnonzero(~np.isnan(self._cost))
         if not len(tried):
             return int(best if best in places else places[0]), self._step
+        for beside in (best - 1, best + 1):
+            if beside in places and beside not in tried:
+                return beside, self._step / len(self._cost)
         for end in (places[0], places[-1]):
             if not tried[0] <= end <= tried[-1]:
                 return int(end), self._step
