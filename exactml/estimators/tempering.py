@@ -169,9 +169,11 @@ def descended(target: Target, start: Mask, rng: np.random.Generator, patience: i
 
 
 def _by_doubt(members: Mask, gain: Floats) -> Indices:
-    """The vertices by how near their gain's rank is to the last that earns a place in the set."""
-    ranked = np.argsort(-gain, kind="stable")
-    return ranked[np.argsort(np.abs(np.arange(len(gain)) + 0.5 - members.sum()), kind="stable")]
+    """The weakest member and the strongest outsider, then the next two, and so on."""
+    ranks = np.empty(len(gain), np.intp)
+    for side, sign in ((np.flatnonzero(members), 1), (np.flatnonzero(~members), -1)):
+        ranks[side[np.argsort(sign * gain[side], kind="stable")]] = np.arange(len(side))
+    return np.argsort(ranks, kind="stable")
 
 
 @kernel(fastmath=True)
@@ -228,8 +230,7 @@ def _sweep(
     moved, m = 0, len(tier)
     if target.spare:  # a vertex of the larger side may cross alone
         larger = members.sum() > target.size
-        for _ in range(1 + tries // 2):
-            vertex = tier[int(rng.random() * m)]
+        for vertex in tier[:tries]:
             change = -gain[vertex] if larger else gain[vertex]
             if members[vertex] == larger and beta * change >= -rng.standard_exponential():
                 _flip(target, members, gain, vertex)

@@ -68,7 +68,9 @@ def test_past_the_limit_of_a_full_matrix(name, parameters):
 def test_the_descent_climbs_from_a_random_start():
     model = named_model("bernoulli-sbm", N, signal=1.5)
     instance = model.sample(0)
-    assert score(instance, estimate(model, instance, "local-search", start=range(N // 2)).members).exact
+    for seed in range(8):
+        found = estimate(model, instance, "local-search", start=range(N // 2), seed=seed)
+        assert found.members == instance.planted
 
 
 def test_what_needs_a_full_matrix_says_so():

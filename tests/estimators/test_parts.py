@@ -33,7 +33,8 @@ def test_local_search_climbs_from_its_start():
     model = Communities(62, 4, Gaussian(2), Gaussian(0))
     instance = model.sample(0)
     start = [range(part, 62, 4) for part in range(4)]
-    assert estimate(model, instance, "local-search", start=start).members == instance.planted
+    for seed in range(8):
+        assert estimate(model, instance, "local-search", start=start, seed=seed).members == instance.planted
 
 
 def test_scores_ignore_the_parts_names():
