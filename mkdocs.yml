@@ -11,9 +11,12 @@ nav:
   - tutorial.md
   - Using it:
       - solving.md
+      - partitions.md
+      - fitting.md
       - cli.md
       - files.md
       - statistics.md
+      - estimators.md
       - sweeps.md
       - checks.md
       - service.md
