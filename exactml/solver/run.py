@@ -61,8 +61,8 @@ class Run:
             finish(self._task.last_resort(state))
         if status is None or self._proven():
             state.prove(-math.inf)
-            ignored_better = self.best.floor > self.best.found[0].value - self._scaled.precision.error
-            status = "interrupted" if ignored_better else "optimal"
+            precision, ignored_lead = self._scaled.precision, self.best.floor - 1 - self.best.found[0].value
+            status = "interrupted" if ignored_lead + precision.error > precision.tolerance else "optimal"
         progress = self._progress(proven=status == "optimal")
         if progress.gap == 0 and self.best.count == 1:
             status = "optimal"

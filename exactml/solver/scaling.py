@@ -11,6 +11,7 @@ from exactml.solver.core.selection import Fixings, Selection
 from exactml.solver.grid import on_grid
 
 _ROUNDINGS = 1 + 1e-12  # covers those in turning a gap into the objective's units
+_FAR = 2.0**52  # more than any two values differ by
 _CLEARANCE = 1e-11  # more than those, as a share
 _SUMMING = 1 + 1e-7  # covers those in a sum of 10^8 weights of one sign
 
@@ -64,7 +65,7 @@ class Scaled:
 
         Too large a one would only give a bound that is of no use.
         """
-        gap = min(self.problem.sense * (wanted - objective), self._faithful_gap)
+        gap = min(self.problem.sense * (wanted - objective), self._faithful_gap, self._worth(_FAR))
         gap -= (
             _CLEARANCE * (abs(gap) + abs(objective))
             + self.problem.terms * self.problem.resolution.decimal_error

@@ -14,8 +14,10 @@ from exactml.solver.core.schedule import finish
 from exactml.solver.prove import spectral
 from exactml.solver.prove.margins import Ball, Margins, Stiffening, Weakened, bonds
 from exactml.solver.prove.spectral import Form, positive_definite
-from exactml.solver.search import planted
-from exactml.solver.settings import Tactics
+from exactml.solver.run import Run
+from exactml.solver.scaling import Scaled
+from exactml.solver.search import choice, planted
+from exactml.solver.settings import Settings, Tactics
 from tests.solver.means import enumerated, random_selection
 from tests.solver.planted_cases import FORCED, compared
 
@@ -53,7 +55,7 @@ def test_an_eigenvalue_just_past_the_limit_is_never_accepted(where):
 
 def test_a_lax_test_would_be_noticed(monkeypatch):
     monkeypatch.setattr(spectral, "RADIUS", 1.0)
-    assert finish(positive_definite(form_with_least_eigenvalue(-1e-5, "pair", 0)))
+    assert any(finish(positive_definite(form_with_least_eigenvalue(-1e-5, "pair", 0))) for _ in range(5))
 
 
 def test_the_chance_of_a_false_proof_is_as_stated():
@@ -164,6 +166,28 @@ def test_a_ball_may_hold_no_solution_that_moves_only_weak_vertices():
     problem = named_model("bernoulli-sbm", 2001, signal=2).sample(0).problem
     ties = exactml.optima(problem)
     assert (ties.unique, ties.result.randomised) == (True, True)
+
+
+def test_a_ranking_is_proven_from_a_start_that_is_optimal():
+    problem = named_model("bernoulli-sbm", 12_000, signal=0.6).sample(1).problem
+    start, slices = exactml.solve(problem).members, itertools.count()
+    top = exactml.ranked(problem, 3, start=start, stop=lambda: next(slices) > 5000)
+    assert (top.status, top.result.randomised) == ("optimal", True)
+
+
+@pytest.mark.parametrize("weight", [15, 1000])
+def test_one_heavy_edge_leaves_the_proof_standing(weight):
+    rows = named_model("bernoulli-sbm", 3000, signal=1).sample(1).problem.pairs.rows.tolil()
+    rows[0, rows.rows[0][0]] = rows[rows.rows[0][0], 0] = weight
+    slices = itertools.count()
+    assert exactml.solve(exactml.Bisection(rows), threads=1, stop=lambda: next(slices) > 500).randomised
+
+
+def test_a_small_world_is_given_up_in_few_steps():
+    problem = exactml.Bisection(nx.watts_strogatz_graph(10_000, 20, 0.1, seed=0))
+    run = Run(problem, Settings(threads=1))
+    steps = planted.search(Scaled(problem).whole, run._state, choice.search)
+    assert sum(1 for _ in steps) < 500
 
 
 def test_where_the_test_fails_the_bound_is_true_and_takes_no_chance():

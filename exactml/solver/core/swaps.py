@@ -17,7 +17,12 @@ def offer_with_swaps(selection: Selection, best: Solutions, chosen: Mask, work: 
     """Offer a set that took this work to find and, if it joins a list, its neighbours."""
     kept = best.offer(selection, chosen)
     yield work
-    for neighbour, value in _best_swaps(selection, chosen, best.count) if kept and best.count > 1 else ():
+    if kept:
+        yield from offer_swaps(selection, best, chosen)
+
+
+def offer_swaps(selection: Selection, best: Solutions, chosen: Mask) -> Search:
+    for neighbour, value in _best_swaps(selection, chosen, best.count) if best.count > 1 else ():
         if value < best.target(selection):
             return
         best.offer(selection, neighbour, value)

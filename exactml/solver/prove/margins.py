@@ -7,8 +7,9 @@ pair_ij·s_i·s_j, any price λ, and Δ = -sᵀz the change in size,
 
 Give each vertex a *firmness* f from 0 to 1, and call it weak if that is 0. Of each pair's term, the share
 f_i f_j stays as it is. The rest is at most 0 if B < 0. Otherwise it is *charged* to the two ends, since z_i
-z_j ≤ z_i: a firm end j takes (1 - f_i)B, and two weak ends share B in any way. Call s_i(g_i - λ), less such
-charges, the *margin* r_i. Then, with v = s∘z on the firm vertices and 0 elsewhere, and F = Diag(f),
+z_j ≤ z_i: a firm end j takes (1 - f_i)B, which is enough as 1 - f_i f_j ≤ (1 - f_i) + (1 - f_j), and two
+weak ends share B in any way. Call s_i(g_i - λ), less such charges, the *margin* r_i. Then, with v = s∘z on
+the firm vertices and 0 elsewhere, and F = Diag(f),
 
     value ≤ ceiling - Σ_{weak} |r_i|·[z_i is not its best choice] - vᵀ(Diag(r) - F·pair·F/2)v,
 
@@ -17,8 +18,8 @@ negative. So a solution that reaches the target moves no firm vertex if the form
 every v ≠ 0, with need = max(0, ceiling - target). Two facts help, each with a multiplier that is not
 negative:
 
-- 1ᵀv = -Δ - (the weak vertices' part of sᵀz), which limits its size to some H. So (1ᵀv)² ≤ H|v|².
-- At most N vertices move, so (Σ pull_i v_i²)(sᵀv) ≤ N·Σ pull_i v_i².
+- 1ᵀv = -Δ - (the weak part of sᵀz), so its size is at most some H, and at most |v|². So (1ᵀv)² ≤ H|v|².
+- In a ball of radius N at most N vertices move, so (Σ pull_i v_i²)(sᵀv) ≤ N·Σ pull_i v_i².
 
 Both left sides are quadratic in v, since v_i² = s_i v_i. It is thus enough that this is positive definite:
 

@@ -1,7 +1,7 @@
 """A randomised test that a large sparse matrix is positive definite, where a Cholesky factor would be dense.
 
 Scale the matrix K to a unit diagonal, and suppose that it has an eigenvalue μ ≤ 0, with unit vector e. Draw
-r uniformly from the cube [-½, ½]^m, set p = r, and take steps
+r uniformly from the cube [-½, ½]^m, where m is its order, set p = r, and take steps
 
     r ← r - αKp,    p ← r + βp,    with any α, β ≥ 0.
 
@@ -14,14 +14,15 @@ induction, either eᵀr was at most E at the start, or it has fallen by at most 
 A trial passes once ‖r‖ + E < R. No section of the unit cube has a volume above √2 (K. Ball, "Cube slicing in
 R^n", 1986), so eᵀr has a density of at most √2, and a false claim passes with a chance of at most 2√2·R.
 With R = 2^-20 and six independent trials, that is 2^-111 for each test, and under 2^-100 for the at most
-2^11 tests of one proof. Nothing is assumed of K. The draws are SHAKE-256 of the matrix, taken as random bits.
+2^11 tests of one proof. Nothing is assumed of K, and the draws come from the operating system, so that no
+input can be made to suit them.
 
 α and β are those of conjugate gradients, which bring r down quickly if K is well conditioned. They need not
 be accurate.
 """
 
-import hashlib
 import math
+import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -33,6 +34,8 @@ from exactml.solver.core.schedule import Steps
 TRIALS = 6
 RADIUS = 2.0**-20
 _MOST_STEPS = 600  # of one trial: enough for a least eigenvalue near 0.002
+_LEAST_DIAGONAL = 2.0**-50
+_LONGEST_STEP = 2.0**50
 _RUN = 1024  # terms that are added up before their sums are
 _THREADS_FROM = 500_000  # stored weights
 WORK_PER_ARC = 0.0015  # of a product
@@ -51,19 +54,14 @@ class Form(NamedTuple):
 
 def positive_definite(form: Form, threads: int = 1) -> Steps[bool]:
     """A refusal proves nothing."""
-    if not np.all(form.diagonal > 0, where=form.firmness > 0):
+    if not np.all(form.diagonal > _LEAST_DIAGONAL, where=form.firmness > 0):
         return False
     matrix = _Scaled(form)
-    digest = hashlib.sha256()
-    for part in (form.rows.indptr, form.rows.indices, form.rows.data, *form[1:]):
-        digest.update(np.ascontiguousarray(part).data)
     work = 30 + WORK_PER_ARC * (form.rows.nnz + 10 * len(form.diagonal))
-    yield 5 * work
     at_once = min(threads, TRIALS) if form.rows.nnz >= _THREADS_FROM else 1
     with ThreadPoolExecutor(at_once) as pool:
         for first in range(0, TRIALS, at_once):
-            numbers = range(first, min(first + at_once, TRIALS))
-            trials = [_Trial(matrix, digest.digest() + bytes([number])) for number in numbers]
+            trials = [_Trial(matrix) for _ in range(first, min(first + at_once, TRIALS))]
             while trials := [trial for trial in trials if not trial.passed]:
                 if not all((pool.map if at_once > 1 else map)(_Trial.step, trials)):
                     return False
@@ -102,16 +100,16 @@ class _Scaled:
 
 
 class _Trial:
-    def __init__(self, matrix: _Scaled, seed: bytes) -> None:
+    def __init__(self, matrix: _Scaled) -> None:
         self._matrix = matrix
         m = len(matrix.scale)
-        bits = np.frombuffer(hashlib.shake_256(seed).digest(8 * m), "<u8") >> np.uint64(11)
+        bits = np.frombuffer(os.urandom(8 * m), "<u8") >> np.uint64(11)
         self._residual = (bits * 2.0**-53 - 0.5) * (matrix.scale > 0)
         self._direction = self._residual.copy()
         self._length = _norm(self._residual)
-        self._errors = EPSILON * math.sqrt(
-            m
-        )  # E. The draws are exact ones cut to 53 bits, with room for underflow
+        # E. Each draw is an exact one cut to 53 bits, which takes half of this. The rest covers
+        # underflow: an operation loses at most 2^-1074, and α, S and K scale that by far less than 2^900.
+        self._errors = EPSILON * math.sqrt(m)
         self._steps = 0
 
     @property
@@ -126,7 +124,7 @@ class _Trial:
         self._steps += 1
         if not curvature > 0 or not self._errors < RADIUS or self._steps > _MOST_STEPS:
             return False
-        alpha, reach = length**2 / curvature, _norm(direction)
+        alpha, reach = min(length**2 / curvature, _LONGEST_STEP), _norm(direction)
         residual -= alpha * product
         self._length = _norm(residual)
         beta = (self._length / length) ** 2

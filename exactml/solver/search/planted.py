@@ -9,10 +9,10 @@ import numpy as np
 
 from exactml.base.arrays import Mask
 from exactml.solver.core.graph import stored_sparse
-from exactml.solver.core.schedule import Search, Steps, within
+from exactml.solver.core.schedule import Search, Steps
 from exactml.solver.core.selection import Selection
 from exactml.solver.core.state import SearchState
-from exactml.solver.core.swaps import offer_with_swaps
+from exactml.solver.core.swaps import offer_swaps
 from exactml.solver.prove.margins import Ball, Confined, Margins
 from exactml.solver.prove.spectral import positive_definite
 from exactml.solver.search.node import Node
@@ -27,7 +27,8 @@ _SPARE_STEPS = 2  # more than a random graph takes to reach half of its vertices
 _STRAINS = (0.24, 0.32, 0.18, 0.5)  # in the order of trying
 _MOST_NEEDS = 4  # splits at one strain
 _MOST_REFERENCES = 3
-_CORE_WORK = 5e6  # for the weak vertices, beside that of some hundred products
+_CORE_WORK = 3e6  # for all the searches of weak vertices together, beside that of so many products:
+_CORE_PRODUCTS = 200
 _NEARLY_EVEN = 0.42  # the smaller side's share, from which a cut's mirror image is a rival
 
 
@@ -45,16 +46,11 @@ def search(selection: Selection, state: SearchState, general: General) -> Steps[
     selection = stored_sparse(selection)
     reference = yield from reference_set(selection, _incumbent(selection, state), state.rng)
     if settings.local_search:
-        yield from offer_with_swaps(selection, state.best, reference, product_work(selection))
-    for _ in range(_MOST_REFERENCES):
-        attempt = _Attempt(selection, state, general, reference)
-        if (yield from attempt.prove()):
-            state.randomised = True
-            return True
-        if not attempt.is_outdated():
-            break
-        reference = _incumbent(selection, state)
-    return False
+        state.best.offer(selection, reference)
+        yield product_work(selection)
+    complete = yield from _Attempt(selection, state, general, reference).prove()
+    state.randomised |= complete
+    return complete
 
 
 def _incumbent(selection: Selection, state: SearchState) -> Mask:
@@ -86,14 +82,23 @@ class _Attempt:
         self._state = state
         self._general = general
         self._reference = reference
+        self._core_work = _CORE_WORK + _CORE_PRODUCTS * product_work(selection)  # what is left of it
 
     def prove(self) -> Steps[bool]:
-        for ball in self._balls():
-            if not (yield from self._close(ball)):
-                return False
-        return True
+        for _ in range(_MOST_REFERENCES):
+            if self._state.settings.local_search:
+                yield from offer_swaps(self._selection, self._state.best, self._reference)
+            for ball in self._balls():
+                if not (yield from self._close(ball)):
+                    break
+            else:
+                return True
+            if not self._is_outdated():
+                break
+            self._reference = _incumbent(self._selection, self._state)
+        return False
 
-    def is_outdated(self) -> bool:
+    def _is_outdated(self) -> bool:
         selection = self._selection
         return selection.value(_incumbent(selection, self._state)) > selection.value(self._reference)
 
@@ -126,7 +131,7 @@ class _Attempt:
                         state.announce(Confined(selection, split, stiffening, target))
                         return True
                     break
-                if target == -math.inf or (not need and self.is_outdated()):
+                if target == -math.inf or (not need and self._is_outdated()):
                     return False
                 need = margins.need(target)
         return False
@@ -141,6 +146,10 @@ class _Attempt:
         if (node := Node(selection.fix(margins.fixings(target)), own)).closed:
             return True
         with closing(self._general(node.selection, own)) as core:
-            complete = yield from within(core, _CORE_WORK + 200 * product_work(selection))
+            for work in core:
+                self._core_work -= work
+                if self._core_work < 0:
+                    return False
+                yield work
         state.absorb(own)
-        return complete
+        return True

@@ -10,7 +10,7 @@ from exactml.solver.core.schedule import Steps
 from exactml.solver.core.selection import Selection, nearest
 from exactml.solver.prove.margins import Ball, Margins, Stiffening, Weakened, bonds
 from exactml.solver.prove.spectral import WORK_PER_ARC
-from exactml.weights.storage import middle, thinned
+from exactml.weights.storage import middle
 
 _MOST_POWERS = 60
 _CONVERGED = 0.995  # the cosine between two iterates
@@ -18,6 +18,7 @@ _MOST_VOTES = 20
 _LEVELLING_ROUNDS = 30
 _MOST_PRICES = 3
 _GRADES = 32  # of firmness, so that softening ends
+_MOST_SOFTENINGS = 60  # rounds: along a ring it would creep on for thousands
 _LEAST_FIRMNESS = 0.2
 _MOST_WEAK = 0.2  # of the vertices, with the soft ones counted in part
 _LIKELY_WEAK = 0.005  # of the vertices, on one side
@@ -72,9 +73,10 @@ class Weakness:
         self._level = max(_LEVEL * selection.degree.mean() / selection.m / 2, 0)
         swing = max(map(abs, self._changes)) + 2 + _LIKELY_WEAK * selection.m
         self._reserve = float(np.clip(self._level * swing / min(typical), *_RESERVES)) * min(typical)
-        square = np.mean(thinned(rows.data) ** 2) / 4
         # A row's squared norm is about Σ (pair/2)² / (its margin · a neighbour's).
-        self._cutoffs = square * (1 + np.diff(rows.indptr)) / np.where(ball.reference, *typical) / strain
+        squares = selection.pairs.summed(np.square) / 4
+        squares += middle(squares / np.diff(rows.indptr).clip(min=1)) or 1  # so that no cutoff is 0
+        self._cutoffs = squares / np.where(ball.reference, *typical) / strain
 
     def split(self, need: float) -> Steps[Weakened | None]:
         """None if too many vertices turn weak, each by the charges of the others."""
@@ -110,7 +112,7 @@ class Weakness:
 
     def _softened(self, margins: Floats) -> Steps[Floats | None]:
         selection, firmness = self._selection, np.ones(len(margins))
-        while True:
+        for _ in range(_MOST_SOFTENINGS):
             soft = np.flatnonzero(margins < self._cutoffs)
             wanted = np.floor(_GRADES * np.sqrt(margins[soft].clip(min=0) / self._cutoffs[soft])) / _GRADES
             wanted[wanted < _LEAST_FIRMNESS] = 0
@@ -118,12 +120,13 @@ class Weakness:
             if not softer.any():
                 return firmness
             if np.sum(1 - wanted) > _MOST_WEAK * selection.m:
-                return None
+                break
             changed, before = soft[softer], firmness.copy()
             firmness[changed] = wanted[softer]
             tails, heads, values = bonds(selection, self._ball.reference, changed)
             margins -= np.bincount(heads, values * (before[tails] - firmness[tails]), selection.m)
             yield 100 + selection.m / 100 + len(tails) / 30
+        return None
 
     def _line(self, scores: Floats) -> float:
         """A whole price between the members' scores and the others', or 0 if that would raise the ceiling."""
