@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from exactml.models import Instance
 
 _HEURISTIC = "file.py:function, module:function, kernighan-lin, or an estimator such as spectral."
-_COMMAND = 'A program that prints or saves its answer, as in "./solver {input}". Also {n}, {k} and {seed}.'
+_COMMAND = (
+    'A program that prints or saves its answer, as in "./solver {input}". Also {n}, {k}, {parts}, {seed}.'
+)
 _GAP = "The most that an answer may fall short, in the objective's units or as in 2% of the optimum."
 _REFERENCE = "For solving each problem that is not frozen; inf for none. Without a proof, a gap is a range."
 

@@ -48,9 +48,8 @@ def generate(
     """The file holds the planted set too."""
     from exactml.base.output import check_output
     from exactml.base.wording import counted
-    from exactml.experiments.checks.suites import freeze
+    from exactml.experiments.checks.suites import freeze, solved
     from exactml.formats import SAMPLE, Contents, earlier_copy, write
-    from exactml.formats.files import format_to_write
     from exactml.models import named_model
     from exactml.models.named import file_stem, in_use, sized
 
@@ -60,14 +59,11 @@ def generate(
         raise InputError("--time-limit is for --solve")
     if count is None:
         instance = built.sample(seed)
-        contents = Contents.of(instance)
-        if format_to_write(output, form)[1] == "json":
-            contents.check_objects("JSON")  # before a proof is spent on it
-        copy = earlier_copy(contents, output, form)
+        copy = earlier_copy(Contents.of(instance), output, form)
         over = None if force else SAMPLE if SAMPLE.holds(output) else copy._replace(name=SAMPLE.name)
         check_output(output, over=over)
-        if solve and (result := instance.solve(time_limit=time_limit)).status == "optimal":
-            instance = instance.sealed(result)
+        if solve:
+            instance = solved(instance, output, form, time_limit)
         lost = write(instance, output, format=form, over=over)
         say(f"Wrote {output}: {about}, seed {seed}.")
         if lost:

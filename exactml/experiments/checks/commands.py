@@ -15,6 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
+import numpy as np
+
 from exactml.base.arguments import one_of
 from exactml.base.arrays import Labels, Mask
 from exactml.base.labels import Numbers
@@ -63,15 +65,20 @@ class Command:
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             path = Path(folder, "problem" + (".csv" if self.format in ("edges", "matrix") else suffix))
             write(Instance.of(problem), path, format=self.format)
-            values = {"input": path, "n": problem.n, "k": problem.k, "seed": seed % 2**31}
-            words = [
-                re.sub(r"\{(input|n|k|seed)\}", lambda name: str(values[name[1]]), word)
-                for word in self.words
-            ]
+            words = self._filled(problem, path, seed)
             most = max(_MAX_OUTPUT, _BYTES_A_VERTEX * problem.n)
             with path.open("rb") as stdin:
                 printed = _output(words, stdin, most)
             return Output(printed, {it.name: _saved(it, most) for it in sorted(path.parent.glob("*.part*"))})
+
+    def _filled(self, problem: Problem, path: Path, seed: int) -> list[str]:
+        parts = len(problem.split(np.zeros(problem.n, dtype=bool)))
+        if parts == 1 and any("{parts}" in word for word in self.words):
+            raise InputError(f"the command has {{parts}}, which does not apply to {problem.goal}")
+        k = ":".join(map(str, np.ravel(problem.k)))
+        values = {"input": path, "n": problem.n, "k": k, "parts": parts, "seed": seed % 2**31}
+        names = re.compile(rf"\{{({'|'.join(values)})\}}")
+        return [names.sub(lambda name: str(values[name[1]]), word) for word in self.words]
 
     def mask(self, problem: Problem, output: Output) -> Mask:
         """The answer that it has printed or, if that is a log or nothing, the one that it has saved."""
@@ -83,15 +90,21 @@ class Command:
         )
         if not (is_log and output.saved):
             mask = membership.mask(answer)
-            if output.saved and problem.oriented(mask).sum() != problem.k:  # perhaps it is the cut's weight
+            if output.saved and _doubtful(problem, answer, mask):
                 raise InputError(
-                    f"the command saved {listed(output.saved)}, and printed another answer of the wrong "
-                    "size; for the file to count, print nothing or a log with words in it"
+                    f"the command saved {listed(output.saved)}, and printed another answer, or perhaps "
+                    "its weight; for the file to count, print nothing or a log with words in it"
                 )
             return mask
         if len(output.saved) > 1:
             raise InputError(f"the command saved several answers, {listed(output.saved)}; keep just one")
         return membership.vector(next(iter(output.saved.values())).split())
+
+
+def _doubtful(problem: Problem, answer: Any, mask: Mask) -> bool:
+    """Whether what was printed could be a cut's weight. Under a range, any numbers may pass for members."""
+    numbers = isinstance(answer, list) and len(answer) < problem.n and all(type(it) is int for it in answer)
+    return problem.misfit(problem.oriented(mask)) is not None or (numbers and len(problem.sizes) > 1)
 
 
 def _count_up(labels: Labels) -> bool:
@@ -150,7 +163,7 @@ def _parsed(printed: str, labels: dict[str, Hashable]) -> tuple[Any, bool]:
         answer = json.loads(printed)
         if isinstance(answer, dict) and isinstance(answer.get("members"), list):
             members = list(map(named, answer["members"]))
-            with suppress(TypeError):  # a set is never taken for a vector
+            with suppress(TypeError):  # a set is never taken for a vector, and parts make no set
                 return set(members) if len(set(members)) == len(members) else members, False
             return members, False
         if isinstance(answer, list):

@@ -39,6 +39,8 @@ def blinded(instance: Instance, heuristic: Heuristic) -> Instance:
 
 
 def prepare(heuristic: Heuristic) -> None:
+    import scipy.sparse  # noqa: F401  # for `pairs.rows`, so that the first answer's time leaves it out
+
     if heuristic == KERNIGHAN_LIN:
         import networkx  # noqa: F401
     elif not isinstance(heuristic, Command):
@@ -61,8 +63,8 @@ def ask(heuristic: Heuristic, instance: Instance, seed: int, rebalance: bool) ->
         else:
             mask = Membership(problem).mask(answer)
         mask, moved = rebalanced(problem, mask) if rebalance else (mask, 0)
-        if (size := np.count_nonzero(problem.oriented(mask))) != problem.k:
-            raise InputError(f"the answer has {size} vertices, but k is {problem.k}; see `rebalance=True`")
+        if (misfit := problem.misfit(problem.oriented(mask))) is not None:
+            raise InputError(f"the answer has {misfit}; see `rebalance=True`")
         return Reply(problem.feasible_mask(problem.members(mask), "the answer"), seconds=seconds, moved=moved)
     except Exception as error:  # the answer's own objects may raise anything
         return Reply(None, "invalid", str(error)[:MAX_MESSAGE], seconds)
@@ -76,30 +78,42 @@ def _answer(heuristic: Heuristic, instance: Instance, seed: int) -> Any:
         return heuristic.call(seed, problem)
     if heuristic == KERNIGHAN_LIN:
         return _kernighan_lin(problem, seed)
-    check_size(problem.n, what=f"the estimator {heuristic}, which needs dense data")
     if (model := instance.model) is None:
-        model = _stand_in(problem)
+        model = _stand_in(problem, heuristic)
         instance = model.instance(problem.with_diagonal(), labels=problem.labels)
-    return set(estimated(model, instance, heuristic, seed).members)
+    members = estimated(model, instance, heuristic, seed).members
+    return members if "parts" in problem.shape else set(members)  # a set is never taken for a vector
 
 
-def _stand_in(problem: Problem) -> Model:
+def _stand_in(problem: Problem, name: str) -> Model:
     """A model whose MLE is the problem's optimum, since its L is a rising linear function of the weights."""
+    sizes = problem.shape
+    try:
+        structure = structure_for(problem.family)
+        if not all(isinstance(size, int) for size in sizes.values()) or "imbalance" in sizes:
+            raise InputError("a model fixes the sizes")
+    except InputError as error:
+        raise InputError(f"the estimator {name} does not apply to {problem.goal}: {error}") from None
+    check_size(problem.n, what=f"the estimator {name} without a model, which needs dense data")
     weights = problem.weights[np.tri(problem.n, k=-1, dtype=bool)]
     mean, sd = float(weights.mean()), float(weights.std()) or 1.0
     inside, outside = Gaussian(mean + sd, sd), Gaussian(mean, sd)
     diagonal = bool(problem.vertex_weights.any())
-    return structure_for(problem.family).of(problem.n, problem.k, inside, outside, diagonal=diagonal)
+    return structure.of(
+        problem.n, sizes.get("k"), inside, outside, parts=sizes.get("parts"), diagonal=diagonal
+    )
 
 
 def _kernighan_lin(problem: Problem, seed: int) -> Any:
+    """It swaps vertices, and so keeps the middling sizes that it starts from."""
     import networkx as nx
 
     start = problem.split(problem.any_solution(np.random.default_rng(seed)))
     if len(start) != 2:
-        raise InputError(f"{KERNIGHAN_LIN} is for bisections")
+        raise InputError(f"{KERNIGHAN_LIN} is for bisections, and does not apply to {problem.goal}")
     graph, labels = nx.Graph(), list(problem.labels)
     graph.add_nodes_from((label, {}) for label in labels)
     edges = zip(*(column.tolist() for column in problem.pairs.edges()), strict=True)
-    graph.add_weighted_edges_from((labels[tail], labels[head], weight) for tail, head, weight in edges)
+    sign = -problem.sense  # it looks for a light cut
+    graph.add_weighted_edges_from((labels[tail], labels[head], sign * weight) for tail, head, weight in edges)
     return nx.community.kernighan_lin_bisection(graph, start)

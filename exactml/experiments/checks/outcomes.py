@@ -4,7 +4,6 @@ import math
 from contextlib import suppress
 
 import msgspec
-import numpy as np
 
 from exactml.base.arrays import Mask
 from exactml.errors import InputError
@@ -12,6 +11,7 @@ from exactml.experiments.checks.heuristics import Reply
 from exactml.experiments.checks.references import Reference, Source, reference
 from exactml.models import Instance
 from exactml.problems import Problem
+from exactml.problems.positions import as_members, as_positions
 
 Number = int | float
 Range = tuple[Number | None, Number | None]  # the least and the most; None for infinity
@@ -33,7 +33,7 @@ class Outcome(msgspec.Struct, kw_only=True):
     gap_range: Range | None = None
     relative_gap_range: Range | None = None
     over_baseline: Number | None = None
-    positions: list[int] | None = None
+    positions: list[int | list[int]] | None = None
     moved: int = 0
     hamming: int | None = None
     planted_is_optimal: bool | None = None
@@ -81,7 +81,10 @@ def judge(
         with suppress(InputError):  # include or exclude may rule it out
             planted = problem.feasible_mask(instance.planted)
     if earlier and earlier.positions is not None:
-        members = problem.members(np.isin(np.arange(problem.n), earlier.positions))
+        try:
+            members = as_members(problem, earlier.positions)
+        except (IndexError, ValueError):
+            raise InputError("the baseline's positions are not those of this problem's vertices") from None
         before = problem.feasible_mask(members, "the baseline's answer")
     known = reference(instance, [it for it in (found, before, planted) if it is not None], limit)
     at_best = True if known.proven else None
@@ -116,7 +119,7 @@ def judge(
 
 
 def _score(outcome: Outcome, problem: Problem, found: Mask, known: Reference) -> None:
-    outcome.objective, outcome.positions = problem.score(found), np.flatnonzero(found).tolist()
+    outcome.objective, outcome.positions = problem.score(found), as_positions(problem, found)
     if least := max(0, problem.advantage(known.best, found)):
         outcome.status = "suboptimal"
     elif known.stored not in (None, known.objective):

@@ -15,7 +15,7 @@ from exactml.experiments.checks.outcomes import Outcome
 from exactml.experiments.checks.suites import REPORT_FORMAT
 from exactml.experiments.stored import read_stamped, stamped
 
-VERSION = 3
+VERSION = 4  # written only where an answer is a partition, which version 3 cannot hold
 _BLAME = {
     "heuristic": "the heuristic fell short of the optimum",
     "mle": "the answer is optimal, but the MLE is not the planted set",
@@ -77,7 +77,8 @@ class Report(msgspec.Struct, kw_only=True):
         yield from (f"{it.verdict} {it.name}: {it.message}." for it in self.gates)
 
     def to_dict(self) -> dict[str, Any]:
-        return stamped(self, REPORT_FORMAT, VERSION) | {
+        parted = any(it.positions and isinstance(it.positions[0], list) for it in self.instances)
+        return stamped(self, REPORT_FORMAT, VERSION if parted else 3) | {
             "passed": self.passed,
             "complete": self.complete,
             "optimal_rate": self.optimal_rate,

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from exactml.base.arguments import check_size, whole_number
+from exactml.base.arguments import whole_number
 from exactml.base.output import PathLike
 from exactml.errors import InputError
 from exactml.experiments.progress import progress_bar
-from exactml.formats import SAMPLE, read, write
+from exactml.formats import SAMPLE, Contents, read, write
+from exactml.formats.files import format_to_write
 from exactml.formats.registry import SUFFIXES
 from exactml.formats.source import suffix_of
 from exactml.models import Instance, Model
@@ -20,12 +21,12 @@ REPORT_FORMAT = "exactml-check"
 Entry = Path | Instance
 
 
-def sample(model: Model, seed: int, solve: bool, time_limit: float | None = None) -> Instance:
-    """With `solve`, the instance holds its optimum, if that is proven in time."""
-    instance = model.sample(seed)
-    if solve and (result := instance.solve(time_limit=time_limit)).status == "optimal":
-        return instance.sealed(result)
-    return instance
+def solved(instance: Instance, path: Path, format: str | None, time_limit: float | None) -> Instance:
+    """The instance for that file, with its optimum if that is proven in time."""
+    if format_to_write(path, format)[1] == "json":
+        Contents.of(instance).check_objects("JSON")  # before a proof is spent on it
+    result = instance.solve(time_limit=time_limit)
+    return instance.sealed(result) if result.status == "optimal" else instance
 
 
 def freeze(
@@ -44,7 +45,7 @@ def freeze(
     A file that is already there is kept, so the same call resumes, and a larger count extends. It gains
     an optimum only if nobody has edited it.
     """
-    check_size(model.n)
+    model.check_samplable()
     seeds = range(whole_number("seed", seed, 0), seed + whole_number("count", count, 1, MAX_COUNT))
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
@@ -60,7 +61,8 @@ def freeze(
     with progress_bar("instances", count) as advance:
         for each, path in paths.items():
             if path not in proven or (solve and not proven[path] and SAMPLE.holds(path)):
-                write(instance := sample(model, each, solve, time_limit), path)
+                instance = model.sample(each)
+                write(instance := solved(instance, path, None, time_limit) if solve else instance, path)
                 proven[path] = instance.optimum is not None
             advance()
     return {path: proven[path] for path in paths.values()}
