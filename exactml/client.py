@@ -1,5 +1,6 @@
-"""Solving on a machine that runs `exactml serve`, with the results of a local solve."""
+"""Solving and fitting on a machine that runs `exactml serve`, with the results of a local run."""
 
+import json
 import math
 import os
 import time
@@ -10,18 +11,20 @@ from typing import Any, Self
 from urllib.parse import urlencode
 
 import httpx
-import numpy as np
 
 from exactml.base.labels import checked_labels
 from exactml.base.options import declared
 from exactml.base.wording import printable
 from exactml.errors import InputError
+from exactml.estimators.fitting.options import Fitting, check_name
+from exactml.estimators.fitting.results import Fit, FitProgress
 from exactml.formats import Contents
 from exactml.formats.answers import Answer
 from exactml.formats.native import as_archive
 from exactml.formats.request import as_answer
 from exactml.models import Instance
 from exactml.problems import Problem, check_problem
+from exactml.problems.positions import as_members, as_positions
 from exactml.problems.results import Progress, Ranking, Result, Solution
 from exactml.solver.settings import Settings, Stop
 
@@ -81,6 +84,32 @@ class Client:
         ranking = self._search(instance.problem, top, **options)
         return as_answer(instance, ranking.result if top is None else ranking, file)
 
+    def fit(
+        self,
+        data: Any,
+        model: str,
+        *,
+        labels: Iterable[Hashable] | None = None,
+        weight: str | None = "weight",
+        **options: Any,
+    ) -> Fit:
+        """`exactml.fit`, by default with the server's time limit for a solve."""
+        from exactml.estimators.fitting.api import _read, fit
+
+        check_name(model)
+        settings = Fitting(**options)
+        pairs, diagonal, names = _read(data, labels, weight)
+        query = {
+            each.name: getattr(settings, each.name) for each in declared(Fitting) if each.name in options
+        }
+        if isinstance(settings.k, tuple | list):
+            query["k"] = ":".join(map(str, settings.k))
+        body = as_archive(Contents(pairs, diagonal, checked_labels(range(pairs.n), pairs.n)))
+        found = self._run(("fit", "jobs/fit"), query | {"model": model}, body, FitProgress, settings)
+        if found is None:
+            return fit(pairs, model, labels=names, k=settings.k, null="none", stop=lambda: True)
+        return Fit.from_dict(found | {"members": [names[place] for place in found["members"]]})
+
     def _search(
         self,
         problem: Problem,
@@ -99,23 +128,34 @@ class Client:
             query["time_limit"] = math.inf
         body = _numbered(problem)
         if start is not None:
-            positions = np.flatnonzero(problem.feasible_mask(start, "start"))
-            start, query["first_line"] = problem.labelled(positions), "start"
-            body = ",".join(map(str, positions.tolist())).encode() + b"\n" + body
-        stopped = Settings(on_progress=on_progress, stop=stop).stopped
-        if on_progress is None and stop is None:
-            found = self._send("solve", query, body, stopped)
-        else:
-            job = self._send("jobs", query | {"abandon_after": _OUTAGE_SECONDS}, body, stopped)
-            found = job and self._follow(job, on_progress, stopped)
+            positions = as_positions(problem, problem.feasible_mask(start, "start"))
+            start, query["first_line"] = as_members(problem, positions), "start"
+            line = json.dumps(positions) if "parts" in problem.shape else ",".join(map(str, positions))
+            body = line.encode() + b"\n" + body
+        found = self._run(
+            ("solve", "jobs"), query, body, Progress, Settings(on_progress=on_progress, stop=stop)
+        )
         if found is not None:
             return _ranking(found, problem)
-        if not stopped():
-            raise InputError(f"{self.url}: the job was stopped before it had an answer")
         from exactml.solver.api import ranked
 
-        # Stopped while it waited its turn. A stopped run still owes a feasible answer and a true bound.
-        return ranked(problem, top or 1, start=start, stop=stopped)
+        return ranked(problem, top or 1, start=start, stop=lambda: True)
+
+    def _run(
+        self, routes: tuple[str, str], query: Json, body: bytes, progress: Any, watch: Settings | Fitting
+    ) -> Json | None:
+        """The answer from the first route or, if somebody watches, from a job at the second.
+
+        None if it was stopped while it waited its turn. The caller then owes an answer and a true bound.
+        """
+        on_progress, stopped = watch.on_progress, Settings(stop=watch.stop).stopped
+        if on_progress is None and watch.stop is None:
+            return self._send(routes[0], query, body, stopped)
+        report = None if on_progress is None else lambda values: on_progress(progress.from_dict(values))
+        job = self._send(routes[1], query | {"abandon_after": _OUTAGE_SECONDS}, body, stopped)
+        if (found := job and self._follow(job, report, stopped)) is None and not stopped():
+            raise InputError(f"{self.url}: the job was stopped before it had an answer")
+        return found
 
     def _send(self, route: str, query: Json, body: bytes, stopped: Callable[[], bool]) -> Json | None:
         """Post until the server has room, or return None if stopped before then."""
@@ -137,7 +177,7 @@ class Client:
                 time.sleep(_POLL_SECONDS)
 
     def _follow(
-        self, job: Json, on_progress: Callable[[Progress], object] | None, stopped: Callable[[], bool]
+        self, job: Json, on_progress: Callable[[Json], object] | None, stopped: Callable[[], bool]
     ) -> Json | None:
         """Wait for a job's answer, through a restart of the server or a full disk if need be."""
         path, heard = f"v1/jobs/{job['id']}", time.monotonic()
@@ -145,7 +185,7 @@ class Client:
         try:
             while job["finished"] is None:
                 if on_progress and job["progress"]:
-                    on_progress(Progress.from_dict(job["progress"]))
+                    on_progress(job["progress"])
                 deleting = stopped() and not deleting  # in turns: a full disk may refuse every DELETE
                 late = time.monotonic() - heard > _OUTAGE_SECONDS
                 try:
@@ -199,10 +239,10 @@ def _numbered(problem: Problem) -> bytes:
 def _ranking(found: Json, problem: Problem) -> Ranking:
     """An answer's JSON in the problem's own labels. One without a list is a list of one."""
     solutions = tuple(
-        Solution(problem.labelled(one["members"]), one["objective"])
+        Solution(as_members(problem, one["members"]), one["objective"])
         for one in found.get("solutions", [found])
     )
-    result = Result.from_dict(found | {"members": problem.labelled(found["members"])})
+    result = Result.from_dict(found | {"members": as_members(problem, found["members"])})
     return Ranking(
         solutions, result, found.get("ties", 1), found.get("ties_capped", True), found.get("margin")
     )

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from exactml.estimators.fitting.results import FitProgress
 from exactml.problems.results import Progress
 
 
@@ -20,7 +21,7 @@ class Channel:
             folder / f"{name}.{end}" for end in ("json", "tmp", "stop")
         )
 
-    def report(self, progress: Progress) -> None:
+    def report(self, progress: Progress | FitProgress) -> None:
         with suppress(OSError):  # a full disk is no reason to lose the solve
             self._draft.write_text(json.dumps(progress.to_dict(), default=np.generic.item))
             self._draft.replace(self._progress)

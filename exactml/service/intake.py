@@ -6,15 +6,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from starlette import requests
+from starlette.requests import Request
 
 from exactml.base.cores import cores
-from exactml.errors import InputError
-from exactml.formats.request import Request
-from exactml.service import tasks
 from exactml.service.callers import Callers
 from exactml.service.limits import Limits
-from exactml.service.queries import JobQuery, ScoreQuery, SolveQuery, in_parameters
+from exactml.service.queries import JobQuery, ScoreQuery, UploadQuery, in_parameters
 from exactml.service.queues import Readers
 from exactml.service.store import Store
 from exactml.service.tasks import Task
@@ -32,29 +29,22 @@ class Intake:
         self._read: dict[bytes, Task] = {}  # without archives, by request, so that a repeat need not be read
 
     @asynccontextmanager
-    async def task(
-        self, request: requests.Request, query: SolveQuery
-    ) -> AsyncIterator[tuple[Task, str | None]]:
+    async def task(self, request: Request, query: UploadQuery) -> AsyncIterator[tuple[Task, str | None]]:
         """The task and its proven answer or None. Its memory is accounted for while the block lasts.
 
         A task that comes with an answer has its archive only if it is for scoring.
         """
-        limits, search = self._limits, query.search()
-        asked = Request.of(dict(query), **limits.reading)
-        search["time_limit"] = limits.seconds(query.time_limit, job=isinstance(query, JobQuery))
-        search["threads"] = min(query.threads or self._threads, cores())
-        members = query.members if isinstance(query, ScoreQuery) else None
-        if members == [] and query.first_line != "members":
-            raise InputError("give the answer to score as members, or in the body with first_line=members")
+        prepare, search = query.preparer(self._limits), query.search()
+        search["time_limit"] = self._limits.seconds(query.time_limit, job=isinstance(query, JobQuery))
+        search["threads"] = min(search["threads"] or self._threads, cores())
         with self._callers.memory() as hold:
             body = await self._callers.body(request, hold)
             fingerprint = await _fingerprint(query, body)
-            seen = self._read.get(fingerprint) if members is None else None
+            seen = None if isinstance(query, ScoreQuery) else self._read.get(fingerprint)
             if seen and (known := await self._store.proven(seen.key)):
                 yield seen, known
                 return
-            reading = self._readers.call(tasks.prepare, body, asked, search, members, query.first_line)
-            task = await self._callers.attended(request, reading)
+            task = await self._callers.attended(request, self._readers.call(prepare, body, search))
             task = replace(task, summary=in_parameters(task.summary))
             self._read[fingerprint] = replace(task, archive=b"", search={}, members=None)
             if len(self._read) > _REMEMBERED:
@@ -65,6 +55,6 @@ class Intake:
             yield task, await self._store.proven(task.key)
 
 
-async def _fingerprint(query: SolveQuery, body: bytes) -> bytes:
+async def _fingerprint(query: UploadQuery, body: bytes) -> bytes:
     digest = await asyncio.to_thread(hashlib.sha256, body) if len(body) > _THREADED else hashlib.sha256(body)
     return digest.digest() + hashlib.sha256(repr(query.model_dump(exclude={"time_limit"})).encode()).digest()

@@ -8,13 +8,13 @@ from exactml.base.arguments import MAX_DENSE, MAX_EDGES, MAX_VERTICES
 from exactml.base.options import Option, check_options, declared
 from exactml.errors import InputError
 
-_DENSE = "Vertices in a full matrix or a model: 5000, or --max-vertices if that is at most 10000."
+_DENSE = "Vertices in a full matrix or a dense model: 5000, or --max-vertices if that is at most 10000."
 _USUAL_DENSE = 5_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    time_limit: Annotated[float, Option("For a solve that names none.", "SECONDS")] = 60
+    time_limit: Annotated[float, Option("For a solve or a fit that names none.", "SECONDS")] = 60
     max_time_limit: Annotated[float, Option("For any solve, and a job that names none.", "SECONDS")] = 86_400
     max_wait: Annotated[float, Option("For a solve to get a worker.", "SECONDS")] = 30
     max_stall: Annotated[float, Option("For a caller to send or read 256 KiB.", "SECONDS")] = 30
@@ -34,7 +34,7 @@ class Limits:
 
     @property
     def dense(self) -> int:
-        """The most vertices of a full matrix or a model."""
+        """The most vertices of a full matrix or a dense model."""
         usual = self.max_vertices if self.max_vertices <= MAX_DENSE else _USUAL_DENSE
         return min(self.max_dense or usual, self.max_vertices)
 

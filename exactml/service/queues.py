@@ -105,12 +105,12 @@ class Solvers:
             if (known := await self._store.proven(task.key)) is not None:  # by a twin ahead in the queue
                 return Outcome("optimal", known)
         timeout = task.search["time_limit"] + _OVERRUN_SECONDS
-        run.future = self.workers.submit(tasks.guarded, tasks.solve, task, run.channel, timeout=timeout)
+        run.future = self.workers.submit(tasks.guarded, tasks.run, task, run.channel, timeout=timeout)
         try:
             outcome = await _outcome(run.future, run.channel.stop)
         except TimeoutError:
             raise HTTPException(503, "the worker overran its time limit, and was replaced") from None
-        if outcome.status == "optimal":
+        if outcome.status == "optimal" and task.key:
             with suppress(sqlite3.OperationalError, *TOO_LONG):  # the caller still gets the answer
                 await self._store.keep_proven(task.key, outcome.answer)
         return outcome

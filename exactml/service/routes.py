@@ -7,7 +7,7 @@ import msgspec
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.security import HTTPBearer
 
-from exactml.service import queries, schemas, tasks
+from exactml.service import preparing, queries, schemas, tasks
 from exactml.service.parts import Service
 from exactml.service.store import Row
 from exactml.service.tasks import Task
@@ -29,8 +29,8 @@ _REFUSALS = {
 _BODY = {
     "requestBody": {
         "required": True,
-        "description": "An instance, or any file that `exactml solve` reads. It may be gzipped.",
-        "content": schemas.INSTANCE | schemas.FILE,
+        "description": "An instance, a JSON matrix or list of edges, or any other file. It may be gzipped.",
+        "content": schemas.DATA | schemas.FILE,
     }
 }
 
@@ -59,18 +59,25 @@ async def health(request: Request) -> Response:
 @v1.post("/solve", response_model=schemas.Answer, **_UPLOAD)
 async def solve(request: Request, query: Annotated[queries.SolveQuery, Query()]) -> Response:
     """Prove the optimum, or return the best answer and a bound at the time limit."""
-    async with _service(request).intake.task(request, query) as (task, known):
-        answer, headers = await _answer(request, task, known)
-    return _json(msgspec.Raw(answer), headers=headers)
+    return await _run(request, query)
+
+
+@v1.post("/fit", response_model=schemas.Fit, **_UPLOAD)
+async def fit(request: Request, query: Annotated[queries.FitQuery, Query()]) -> Response:
+    """Find a community, its size and its parameters together, and test it against noise."""
+    return await _run(request, query)
 
 
 @v1.post("/jobs", response_model=schemas.Job, status_code=202, **_UPLOAD)
 async def submit_job(request: Request, query: Annotated[queries.JobQuery, Query()]) -> Response:
     """Check and store a long solve, to run in its turn."""
-    jobs = _service(request).jobs
-    async with _service(request).intake.task(request, query) as (task, known):
-        id = await jobs.submit(task, known, query.abandon_after)
-    return _job(await jobs.status(id), 202, {"Location": f"/v1/jobs/{id}"})
+    return await _submit(request, query, query.abandon_after)
+
+
+@v1.post("/jobs/fit", response_model=schemas.Job, status_code=202, **_UPLOAD)
+async def submit_fit(request: Request, query: Annotated[queries.FitJobQuery, Query()]) -> Response:
+    """Check and store a fit, to run in its turn. By default it gets a solve's time limit, not the longest."""
+    return await _submit(request, query, query.abandon_after)
 
 
 @v1.get("/jobs", response_model=schemas.Page, dependencies=[BEARER], responses=_refusals(429))
@@ -117,8 +124,8 @@ async def score(request: Request, query: Annotated[queries.ScoreQuery, Query()])
 @v1.get("/sample", responses={200: {"content": schemas.INSTANCE | schemas.FILE}, **_refusals(413, 429)})
 async def sample(request: Request, query: Annotated[queries.SampleQuery, Query()]) -> Response:
     """An instance of a model with its planted set, as `exactml generate` writes it."""
-    limit = _service(request).limits.dense
-    file = await _read(request, tasks.sample, query.keywords(), query.seed, query.format, limit)
+    limits = _service(request).limits.reading
+    file = await _read(request, preparing.sample, query.keywords(), query.seed, query.format, limits)
     return Response(
         file, media_type="application/json" if query.format == "json" else "application/octet-stream"
     )
@@ -137,6 +144,19 @@ def _service(request: Request) -> Service:
 async def _read(request: Request, function: Any, *args: Any) -> Any:
     service = _service(request)
     return await service.callers.attended(request, service.readers.call(function, *args))
+
+
+async def _run(request: Request, query: queries.UploadQuery) -> Response:
+    async with _service(request).intake.task(request, query) as (task, known):
+        answer, headers = await _answer(request, task, known)
+    return _json(msgspec.Raw(answer), headers=headers)
+
+
+async def _submit(request: Request, query: queries.UploadQuery, abandon_after: float | None) -> Response:
+    jobs = _service(request).jobs
+    async with _service(request).intake.task(request, query) as (task, known):
+        id = await jobs.submit(task, known, abandon_after)
+    return _job(await jobs.status(id), 202, {"Location": f"/v1/jobs/{id}"})
 
 
 async def _answer(request: Request, task: Task, known: str | None) -> tuple[str, dict[str, str]]:

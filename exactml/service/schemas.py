@@ -2,7 +2,6 @@
 # mypy: disable-error-code="valid-type, misc"
 
 import json
-from collections.abc import Hashable
 from dataclasses import fields
 from datetime import datetime
 from typing import Any, Literal
@@ -11,6 +10,7 @@ import msgspec
 from pydantic import BaseModel, ConfigDict, create_model
 
 from exactml import models
+from exactml.estimators.fitting import results as fits
 from exactml.formats.native import Document
 from exactml.models.prediction import OneSwap
 from exactml.problems import FAMILIES, results
@@ -28,7 +28,22 @@ EXAMPLE = {
     "data": {"edges": [["Ann", "Bob", 2.5], ["Bob", "Cy"]]},
 }
 FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-INSTANCE = {"application/json": {"schema": {"$ref": "#/components/schemas/Document"}, "example": EXAMPLE}}
+_DOCUMENT = {"$ref": "#/components/schemas/Document"}
+_PLAIN = [
+    {
+        "title": "Rows or edges",
+        "description": "A matrix's rows, or edges such as [from, to, weight]; each a list or a record.",
+        "type": "array",
+        "items": {"type": ["array", "object"]},
+    },
+    {
+        "title": "Columns or keys",
+        "description": "The same by columns, or under a key such as matrix or edges, beside nodes or labels.",
+        "type": "object",
+    },
+]
+INSTANCE = {"application/json": {"schema": _DOCUMENT, "example": EXAMPLE}}
+DATA = {"application/json": {"schema": {"anyOf": [_DOCUMENT, *_PLAIN]}, "example": EXAMPLE}}
 
 
 def instance_components() -> dict[str, Any]:
@@ -44,16 +59,18 @@ class _Shape(BaseModel):
 def _like(kind: type, types: dict[Any, Any], **more: Any) -> Any:
     """The shape of a class of the library. `types` are those that JSON has in place of some of its own."""
     own: dict[str, Any] = {field.name: types.get(field.type, field.type) for field in fields(kind)}
-    return create_model(kind.__name__, __base__=_Shape, __doc__=kind.__doc__, **own, **more)
+    return create_model(kind.__name__, __base__=_Shape, __doc__=kind.__doc__, **own | more)
 
 
-_RESULTS = {float: Number, list[Hashable]: list[Label]}
+_RESULTS = {float: Number, list[Any]: list[Label]}
 _MODELS: dict[Any, Any] = {float: Ratio, float | None: Ratio | None, models.Model: dict[str, Any]}
 _MODELS |= {models.Model | None: dict[str, Any] | None, OneSwap | None: dict[str, float] | None}
 
 Progress = _like(results.Progress, _RESULTS, gap=Number)
-Result = _like(results.Result, _RESULTS, gap=Number)
+Result = _like(results.Result, _RESULTS, gap=Number, randomised=(bool, False))  # older jobs lack it
 Solution = _like(results.Solution, _RESULTS)
+FitProgress = _like(fits.FitProgress, {})
+FitSize = create_model("FitSize", __base__=_Shape, __doc__=fits.Size.__doc__, **fits.Size.__annotations__)
 Thresholds = _like(models.Thresholds, _MODELS)
 
 
@@ -67,7 +84,14 @@ class Answer(Result):
 
     problem: Literal[*FAMILIES]
     n: int
-    k: int
+    k: int | tuple[int, int] | None = None
+    """One size, or the least and the most. A partition has none."""
+    parts: int | None = None
+    """Of a partition, whose members are then a list of labels for each part."""
+    imbalance: float | None = None
+    """Of a partition."""
+    chance_of_error: float | None = None
+    """If the proof is randomised: the most that it can be, for any input."""
     log_likelihood_ratio: Ratio | None = None
     """Under a model."""
     model: dict[str, Any] | None = None
@@ -82,6 +106,28 @@ class Answer(Result):
     ties_capped: bool | None = None
 
 
+class Fit(FitProgress):
+    """What `exactml fit --json` prints. No set of any allowed size scores higher if its status is optimal."""
+
+    problem: Literal[*FAMILIES]
+    n: int
+    status: results.Status
+    fit: str
+    """The model's name."""
+    model: dict[str, Any]
+    """With the fitted size, P (inside) and Q (outside)."""
+    signal: Ratio
+    log_likelihood_ratio: float
+    """No evidence by itself, as it is large on noise too."""
+    p_value: float | None
+    null: str
+    """What the p-value compares the data with, or why there is none."""
+    randomised: bool
+    open_sizes: list[int]
+    members: list[Label]
+    sizes: list[FitSize]
+
+
 class ListedJob(_Shape):
     id: str
     """The key to the job: whoever has it can read and stop the job."""
@@ -91,14 +137,14 @@ class ListedJob(_Shape):
     finished: datetime | None
     summary: str
     """What was read, and what was set aside."""
-    progress: Progress | None
+    progress: Progress | FitProgress | None
     """While it runs."""
     error: str | None
     """Why it failed."""
 
 
 class Job(ListedJob):
-    answer: Answer | None
+    answer: Answer | Fit | None
     """Once it is done, or has been stopped after it began."""
 
 

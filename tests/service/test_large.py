@@ -51,14 +51,36 @@ def test_the_client_sends_a_long_start(server):
             {"k": 1},
             "400 for a full",
         ),
+        (path(401), {"k": 2, "model": "bernoulli-subgraph", "p": 1, "q": 0.01}, "not mostly 0"),
+        (path(N), {"parts": 3, "top": 2000}, "would list 60,000,000 members"),
         (path(N), {"bisection": True, "top": 10_000}, "would list 150,000,000 members"),
     ],
-    ids=["edges", "model", "matrix", "answer"],
+    ids=["edges", "model", "matrix", "weights", "parts", "answer"],
 )
 def test_each_limit_is_held(server, content, query, cause):
     response = server.post("solve", content, **query)
     assert response.status_code == 413
     assert cause in response.json()["detail"]
+
+
+@pytest.mark.parametrize("n", [1000, 10_002])
+def test_a_sparse_model_is_sampled_and_solved(server, n):
+    file = server.get("sample", model="bernoulli-subgraph", n=n, k=12, p=0.95, q=2 / n, format="npz").content
+    found = server.post("solve", file).json()
+    assert (found["status"], found["is_planted"], found["n"]) == ("optimal", True, n)
+
+
+@pytest.mark.parametrize(
+    ("model", "n", "cause"),
+    [
+        ("gaussian-sbm", 401, "limit of 400 for a statistical model"),
+        ("bernoulli-sbm", 10**6, "edges is more than the limit of 29,999"),
+        ("bernoulli-sbm", 3 * 10**6, "limit of 2,000,000"),
+    ],
+)
+def test_a_sample_is_held_to_the_limits(server, model, n, cause):
+    response = server.get("sample", model=model, n=n, signal=1)
+    assert response.status_code == 413 and cause in response.json()["detail"]
 
 
 def test_the_dense_limit_follows_a_low_limit_on_vertices():

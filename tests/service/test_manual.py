@@ -23,3 +23,21 @@ def test_the_examples_in_the_manual_work(server, tmp_path, monkeypatch):
 
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
     assert names["result"].members == names["ranking"][0].members == names["mle"].members
+    assert names["found"].model.n == 100
+
+
+@pytest.mark.parametrize(
+    ("language", "command", "printed"),
+    [("js", ["node", "--input-type=module"], "optimal 7"), ("r", ["Rscript", "-"], "cyl disp")],
+)
+def test_the_examples_in_other_languages_work(server, language, command, printed):
+    if not shutil.which(command[0]):
+        pytest.skip(f"needs {command[0]}")
+    code = re.search(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)[1].replace(
+        "http://127.0.0.1:8000", server.url
+    )
+    code = code.replace("solve?", "solve?time_limit=inf&").replace("list(", 'list(time_limit = "inf", ')
+    run = subprocess.run(command, input=code, capture_output=True, text=True)
+    if "there is no package called" in run.stderr:
+        pytest.skip("needs httr and jsonlite")
+    assert printed in run.stdout, run.stderr

@@ -22,7 +22,7 @@ def test_every_example_works(server):
             tried.append(
                 server.http.request(method, path.format(id=id), params=query, json=example, headers=headers)
             )
-    assert len(tried) == 9
+    assert len(tried) == 11
     assert [response.text for response in tried if not response.is_success] == []
 
 
@@ -46,4 +46,4 @@ def test_schemathesis_finds_no_fault(server, tmp_path):
     command += ["--suppress-health-check=all", f"--header=Authorization: Bearer {token}"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
-    assert "Tested: 9" in run.stdout
+    assert "Tested: 11" in run.stdout

@@ -27,7 +27,7 @@ TOO_MANY = b'{"format": "exactml", "version": 1, "n": 301, "data": {"edges": []}
         (EDGES, {"bisection": True, "model": "planted-clique"}, 422, "bisection=true needs a model of two"),
         (EDGES, {"k": 2, "max_vertices": 10_000}, 422, "no parameter max_vertices"),
         (EDGES, {"k": 9}, 422, "k must be between 0 and 4"),
-        (EDGES, {"k": "two"}, 422, "k should be a valid integer"),
+        (EDGES, {"k": "two"}, 422, "k must be a whole number, or a range"),
         (EDGES, {"k": 2, "start": "Ann,Eve"}, 422, "'Eve', which is not a vertex"),
         (b"Ann,Eve\n" + EDGES, {"k": 2, "first_line": "start"}, 422, "'Eve', which is not a vertex"),
         (b"\xff\n" + EDGES, {"k": 2, "first_line": "start"}, 422, "a first line with the start"),
