@@ -111,6 +111,7 @@ def textbook(problem: exactml.Partition, limit: float, threads: int) -> tuple[in
     model.minimize(sum(terms))
     solver = cp_model.CpSolver()
     solver.parameters.num_workers, solver.parameters.max_time_in_seconds = threads, limit
+    solver.parameters.linearization_level = 2  # or else one worker leaves the edges out of its linear program
     solver.solve(model)
     return round(solver.objective_value), round(solver.best_objective_bound)
 
@@ -191,6 +192,6 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--count", type=int, default=5000)
     parser.add_argument("--cpu", action="store_true")
-    chosen = parser.parse_args()
+    chosen = parser.parse_intermixed_args()
     warm_up()
     commands[chosen.command](chosen)
