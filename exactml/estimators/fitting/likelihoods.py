@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
-from scipy.special import kl_div
+from scipy.special import xlog1py
 
 from exactml.base.arrays import EPSILON, Floats, blocks
 from exactml.errors import InputError
@@ -18,10 +18,11 @@ from exactml.models.distributions import (
     Poisson,
     is_count,
 )
-from exactml.weights import Weights
+from exactml.weights import Dense, Weights
 
 _LEAST_VARIANCE = 1e-9  # as a share of the data's own, so that a perfect fit has a finite score
 _ROUNDINGS = 64 * EPSILON  # each formula below rounds fewer than 16 times
+_EXACT_SUMS = 2.0**50
 
 
 class Likelihood(ABC):
@@ -64,10 +65,16 @@ class Likelihood(ABC):
         return weight / pairs, (self.total - weight) / (self.count - pairs)
 
 
+def _divergence(observed: Any, expected: Any) -> Floats:
+    """x log(x/e) - (x - e), written so that its rounding grows with x - e rather than with x."""
+    excess = observed - expected
+    return xlog1py(observed, np.maximum(excess / expected, EPSILON - 1)) - excess
+
+
 def _surprise(pairs: Any, weight: Any, count: float, total: float) -> Floats:
     """Σ observed · log(observed / expected), over the events inside and those outside."""
-    weight = np.clip(weight, 0, total)
-    return kl_div(weight, pairs * (total / count)) + kl_div(total - weight, (count - pairs) * (total / count))
+    weight, mean = np.clip(weight, 0, total), total / count
+    return _divergence(weight, pairs * mean) + _divergence(total - weight, (count - pairs) * mean)
 
 
 class _Poisson(Likelihood):
@@ -81,7 +88,9 @@ class _Poisson(Likelihood):
         return _surprise(pairs, weight, self.count, self.total)
 
     def rounding(self, log_ratio: float) -> float:
-        return _ROUNDINGS * (self.total + log_ratio)
+        """The log-ratio is at least (w - mT/N)² / 2T. Sums of counts are exact up to a point."""
+        excess = math.sqrt(2 * abs(log_ratio) * self.total) if self.total < _EXACT_SUMS else self.total
+        return _ROUNDINGS * (excess + abs(log_ratio))
 
     def distributions(self, pairs: float, weight: float) -> tuple[Distribution, Distribution]:
         inside, outside = self._means(pairs, weight)
@@ -115,6 +124,8 @@ class _Gaussian(Likelihood):
     gives = f"numbers between -{LARGEST / 10:g} and {LARGEST / 10:g}"
 
     def __init__(self, weights: Weights) -> None:
+        if 2 * weights.edge_count > math.comb(weights.n, 2) and not isinstance(weights, Dense):
+            weights = Dense(weights.dense)  # sparse weights have no centre
         self._centre = weights.centre  # taken off first, so that no offset costs any digits
         super().__init__(weights.centred() if self._centre else weights)
         squares = math.fsum(self.weights.summed(np.square)) / 2

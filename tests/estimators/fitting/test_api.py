@@ -69,6 +69,23 @@ def test_only_the_sizes_asked_for_compete(name, k, sizes):
     check_against_enumeration(name, data, exactml.fit(data, name, k=k, **PROOF_ALONE), sizes)
 
 
+@pytest.mark.parametrize("name", ["gaussian-subgraph", "gaussian-sbm"])
+def test_an_offset_costs_sparse_storage_no_digits(name):
+    data = symmetric(some_data(name, 2) + 1e10)
+    found = exactml.fit(Sparse(csr_array(data)), name, **PROOF_ALONE)
+    check_against_enumeration(name, data, found, all_sizes(name, 9))
+
+
+def test_large_counts_cost_no_digits_and_make_no_false_ties():
+    """Counts with a mean of 9·10⁸ are all but Gaussian, with that variance."""
+    data = symmetric(np.random.default_rng(0).poisson(9e8, (300, 300)))
+    scoring = Scoring("poisson-subgraph", Dense(data), k=100)
+    pairs, count, mean = 4950, 44850, scoring.likelihood.mean
+    ratio = scoring.likelihood.log_ratio(pairs, pairs * mean + 1e7)
+    assert ratio == pytest.approx(1e14 / (2 * mean * pairs * (1 - pairs / count)), rel=2e-6)
+    assert scoring.margin(100.0) < 1e-5
+
+
 def test_enumeration_notices_a_bound_that_is_too_tight(monkeypatch):
     sound = bounds.by_spectrum
     monkeypatch.setattr(bounds, "by_spectrum", lambda scoring: 0.9 * sound(scoring))
