@@ -156,7 +156,7 @@ def progress_line(progress: "FitProgress") -> str:
 
 def report(found: "Fit") -> Iterator[str]:
     """The test's verdict comes first, since the rest means little without it."""
-    from exactml.cli.report import _members
+    from exactml.cli.report import member_list
     from exactml.models import thresholds
     from exactml.models.named import in_use
     from exactml.problems import FAMILIES
@@ -177,7 +177,7 @@ def report(found: "Fit") -> Iterator[str]:
         yield f"Sizes left open: {_runs(found.open_sizes)} ({found.open:,} of {len(found.sizes):,})."
     if found.randomised:
         yield "That rests on a randomised test, whose chance of error is at most 2^-100 for each size."
-    yield f"{FAMILIES[model.family].side}: {_members(found.members, 100)}"
+    yield f"{FAMILIES[model.family].side}: {member_list(found.members, 100)}"
     yield f"Fitted: {in_use(model)}"
     if found.significant:
         yield f"Signal {model.signal:.3g}. {thresholds(model).verdict}"

@@ -65,7 +65,7 @@ def _effort(progress: Progress) -> str:
     return f"{progress.engine}, {counted(progress.nodes, 'node')}, {progress.seconds:.2f} s"
 
 
-def _members(members: Sequence[Hashable], most: int) -> str:
+def member_list(members: Sequence[Hashable], most: int) -> str:
     names = [f'"{it}"' if isinstance(it, str) and "," in it else str(it) for it in members[:most]]
     if rest := len(members) - len(names):
         names.append(
@@ -77,10 +77,10 @@ def _members(members: Sequence[Hashable], most: int) -> str:
 def _solution(problem: Problem, members: list[Any], most: int) -> Iterator[str]:
     if "parts" in problem.shape:
         for index, part in enumerate(members):
-            yield f"Part {index} ({len(part):,}): {_members(part, most // len(members))}"
+            yield f"Part {index} ({len(part):,}): {member_list(part, most // len(members))}"
     else:
         size = f" ({len(members):,})" if not problem.fixed_terms else ""
-        yield f"{problem.side}{size}: {_members(members, most)}"
+        yield f"{problem.side}{size}: {member_list(members, most)}"
 
 
 def _against_planted(instance: Instance, answer: Answer, subject: str) -> str:
@@ -108,9 +108,11 @@ def _exchanged(problem: Problem, first: list[Any], other: list[Any], most: int) 
     new = problem.aligned(problem.mask(other), old)
     if "parts" in problem.shape:
         moved = {part: problem.labelled((new == part) & (old != part)) for part in sorted({*new[new != old]})}
-        moves = (f"{_members(labels, most // len(moved))} in part {part}" for part, labels in moved.items())
+        moves = (
+            f"{member_list(labels, most // len(moved))} in part {part}" for part, labels in moved.items()
+        )
         return f"the first, with {' and '.join(moves)}"
-    gained, lost = (_members(problem.members(it), most // 2) for it in (new & ~old, old & ~new))
+    gained, lost = (member_list(problem.members(it), most // 2) for it in (new & ~old, old & ~new))
     if not (old & ~new).any():
         return f"the first, with {gained}"
     return (
@@ -139,7 +141,7 @@ def _ranking(problem: Problem, ranking: Ranking, room: int | None) -> Iterator[s
             listed = _exchanged(problem, shown[0].members, solution.members, most)
         else:
             lists = solution.members if "parts" in problem.shape else [solution.members]
-            listed = " | ".join(_members(it, most // len(lists)) for it in lists)
+            listed = " | ".join(member_list(it, most // len(lists)) for it in lists)
         yield f"{rank:>4}. {number(solution.objective):>{width}}  {listed}"
     if rest := len(ranking) - len(shown):
         yield f"Not shown: {counted(rest, 'solution')} {_REST}"
