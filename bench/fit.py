@@ -104,17 +104,22 @@ def calibration(arguments, threads, **_):
     nulls = {
         "graph": ("bernoulli", None, lambda rng: rng.random((n, n)) < 0.1),
         "graph with hubs": ("bernoulli", None, lambda rng: rng.random((n, n)) < odds / (1 + odds)),
+        "Chung-Lu, hubs nearly a clique": ("bernoulli", None, lambda rng: rng.random((n, n)) < odds),
+        "Chung-Lu, no chance above 1": ("bernoulli", None, lambda rng: rng.random((n, n)) < pull),
+        "Barabási-Albert": ("bernoulli", None, lambda rng: grown(n, int(rng.integers(1 << 30)))),
+        "weights on a graph with hubs": (
+            "gaussian",
+            None,
+            lambda rng: (rng.random((n, n)) < odds) * rng.lognormal(size=(n, n)),
+        ),
+        "counts with hubs": ("poisson", None, lambda rng: rng.poisson(odds)),
         "correlations of noise": ("gaussian", 40, lambda rng: np.corrcoef(rng.normal(size=(n, 40)))),
         "Gaussian weights": ("gaussian", None, lambda rng: rng.normal(size=(n, n))),
         "heavy-tailed weights": ("gaussian", None, lambda rng: rng.lognormal(size=(n, n))),
         "counts": ("poisson", None, lambda rng: rng.poisson(0.5, (n, n))),
     }
-    if arguments.misfits:  # graphs with hubs that are not uniform given their degrees
-        nulls = {
-            "Chung-Lu, hubs nearly a clique": ("bernoulli", None, lambda rng: rng.random((n, n)) < odds),
-            "Chung-Lu, no chance above 1": ("bernoulli", None, lambda rng: rng.random((n, n)) < pull),
-            "Barabási-Albert": ("bernoulli", None, lambda rng: grown(n, int(rng.integers(1 << 30)))),
-        }
+    if arguments.misfits:  # hubs that no null describes
+        nulls = {"counts with hubs, few of them 0": ("poisson", None, lambda rng: rng.poisson(30 * odds))}
     table("data | n | model | data sets | p ≤ 0.05 | p ≤ 0.2 | p ≤ 0.5")
     for index, (what, (distribution, samples, sample)) in enumerate(nulls.items()):
         for name in (f"{distribution}-{structure}" for structure in STRUCTURES):

@@ -2,26 +2,26 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from exactml.base.arrays import Floats, blocks, largest_size
-from exactml.base.jit import kernel
+from exactml.base.arrays import Floats, Indices, blocks, largest_size
 from exactml.errors import InputError
 from exactml.estimators.fitting.options import NullName
+from exactml.estimators.fitting.rewiring import Chain, hub_pulls
 from exactml.weights import Dense, Sparse, Weights
 
-_TRADES = 4  # for each vertex, so that an edge is traded 16 times on average
+_FILLS_FROM = 0.1  # the share of pairs with an edge at which a full matrix is the quicker to search
 _PRINTED = 0.01  # how far a saved correlation may be from its true value
 _MOST_EXAMINED = 1500  # vertices, in telling whether a matrix is positive semidefinite
 _INDEPENDENT = "If the pairs were measured independently, give `null=shuffle`"
 
 
 class Null(ABC):
-    """If it holds, `data` and the draws are exchangeable."""
+    """If it holds, `data` is exchangeable with the draws, or with one of their rivals."""
 
     words: str
 
@@ -30,6 +30,10 @@ class Null(ABC):
 
     @abstractmethod
     def draw(self, rng: np.random.Generator) -> Weights: ...
+
+    def rivals(self, rng: np.random.Generator) -> Iterator[Weights]:
+        """One draw from each reading of the null. The data have to beat them all, so any one may hold."""
+        yield self.draw(rng)
 
 
 class Shuffled(Null):
@@ -68,65 +72,60 @@ class Correlations(Null):
         np.fill_diagonal(matrix, 0.0)
         return Dense(matrix)
 
+    def rivals(self, rng: np.random.Generator) -> Iterator[Weights]:
+        """Weights with no sign may be absolute or squared correlations, and squares have a long tail."""
+        yield (drawn := self.draw(rng))
+        if self.data.values.min() >= 0:
+            yield from (Dense(np.abs(drawn.dense)), Dense(drawn.dense**2))
+
 
 class Rewired(Null):
-    """Curveball trades: two vertices deal out afresh the neighbours that only one of them has.
+    """Graphs with the same degrees, and the same weights on their edges.
 
-    That chain is reversible, and uniform on the graphs with these degrees. It runs from the data to a hub,
-    and from the hub to each draw, which makes them exchangeable however slowly it mixes (Besag and Clifford).
+    In `draw`, all such graphs are equally likely. In its rival, hubs are tied to each other as in Chung and
+    Lu's model, and the weights keep their order by the degrees of an edge's two ends.
     """
-
-    words = "the edges rewired with every degree kept"
 
     def __init__(self, data: Weights, rng: np.random.Generator) -> None:
         rows = data.rows.copy()
         rows.eliminate_zeros()
-        super().__init__(Sparse(rows))
-        self._starts, heads = rows.indptr.astype(np.int32), rows.indices.astype(np.int32)
-        self._hub = self._traded(heads, np.argsort(heads, kind="stable").astype(np.int32), rng)
+        self._fills = isinstance(data, Dense) and rows.nnz > _FILLS_FROM * data.n**2
+        super().__init__(data if self._fills else Sparse(rows))
+        self._degrees = degrees = np.diff(rows.indptr).astype(np.intp)
+        self._tails = np.repeat(np.arange(data.n, dtype=np.int32), degrees)
+        pulls = hub_pulls(degrees)
+        self._even = Chain(rows, None, rng)
+        self._tied = self._even if pulls is None else Chain(rows, pulls, rng)
+        self._values, self._weighted = rows.data, bool(np.ptp(rows.data))
+        self.words = "the edges rewired with every degree kept"
+        if self._weighted:
+            self.words += ", and their weights dealt out again"
+            self._values = rows.data[self._by_degree(rows.indices, rng)]
 
     def draw(self, rng: np.random.Generator) -> Weights:
+        return self._graph(
+            self._even, lambda heads: rng.permutation(np.flatnonzero(self._tails < heads)), rng
+        )
+
+    def rivals(self, rng: np.random.Generator) -> Iterator[Weights]:
+        yield self.draw(rng)
+        if self._weighted or self._tied is not self._even:
+            yield self._graph(self._tied, lambda heads: self._by_degree(heads, rng), rng)
+
+    def _by_degree(self, heads: Any, rng: np.random.Generator) -> Indices:
+        """The place of one end of each edge. Ties are in a random order."""
+        places = rng.permutation(np.flatnonzero(self._tails < heads))
+        products = self._degrees[self._tails[places]] * self._degrees[heads[places]]
+        return places[products.argsort(kind="stable")]
+
+    def _graph(self, chain: Chain, order: Callable[[Any], Indices], rng: np.random.Generator) -> Weights:
         """Its rows are not sorted, which the search does not need."""
-        heads, _ = self._traded(*self._hub, rng)
-        return Sparse(csr_array((self.data.values, heads, self._starts), shape=self.data.rows.shape))
-
-    def _traded(self, heads: Any, twins: Any, rng: np.random.Generator) -> tuple[Any, Any]:
-        heads, twins = heads.copy(), twins.copy()
-        _trade(self._starts, heads, twins, rng.integers(self.data.n, size=(_TRADES * self.data.n, 2)), rng)
-        return heads, twins
-
-
-@kernel(fastmath=False)
-def _trade(
-    starts: NDArray[np.int32],
-    heads: NDArray[np.int32],
-    twins: NDArray[np.int32],
-    traders: NDArray[np.int64],
-    rng: np.random.Generator,
-) -> None:
-    """`twins` has, for each end of an edge, the place of its other end."""
-    n = len(starts) - 1
-    seen = np.full((2, n), -1)  # the last trade in which a vertex was a neighbour of each trader
-    places, owners = np.empty(n, np.int32), np.empty(n, np.int32)
-    for trade in range(len(traders)):
-        for side in range(2):
-            trader = traders[trade, side]
-            seen[side, trader] = trade
-            for place in range(starts[trader], starts[trader + 1]):
-                seen[side, heads[place]] = trade
-        count = 0
-        for side in range(2):
-            trader = traders[trade, side]
-            for place in range(starts[trader], starts[trader + 1]):
-                places[count] = place
-                owners[count] = trader
-                count += seen[1 - side, heads[place]] != trade
-        for last in range(count - 1, -1, -1):
-            here, there = places[last], places[int(rng.random() * (last + 1))]
-            heads[here], heads[there] = heads[there], heads[here]
-            twins[here], twins[there] = twins[there], twins[here]
-            heads[twins[here]] = owners[last]
-            twins[twins[here]] = here
+        (heads, twins), values = chain.draw(rng), self._values
+        if self._weighted:
+            places, values = order(heads), np.empty(len(heads))
+            values[places] = values[twins[places]] = self._values
+        rows = csr_array((values, heads, chain.starts), shape=(self.data.n,) * 2)
+        return Dense(rows.toarray()) if self._fills else Sparse(rows)
 
 
 def choose_null(
@@ -144,15 +143,13 @@ def choose_null(
         if (fault := _not_correlations(data, diagonal)) is not None:
             raise InputError(f"`samples` describes a correlation matrix, but {fault}")
         return Correlations(data, samples)
-    if name == "rewire" and not graph:
-        raise InputError("`null=rewire` needs a graph whose weights are all 0 or 1")
-    if name != "shuffle" and graph:
+    if name == "rewire" or (name == "auto" and graph):
         return Rewired(data, rng)
     if name == "auto" and _from_inner_products(data, diagonal):
         if _not_correlations(data, diagonal) is None:
             return f"this may be a correlation matrix, whose null needs `samples=N`. {_INDEPENDENT}"
         return f"this may be a covariance or similarity matrix, which has no null here. {_INDEPENDENT}"
-    return Shuffled(data)
+    return Rewired(data, rng) if name == "auto" and _mostly_zero(data) else Shuffled(data)
 
 
 def _mostly_zero(data: Weights) -> bool:

@@ -1,6 +1,7 @@
 """The nulls, the choice among them, and the p-values that they give."""
 
 from collections import Counter
+from itertools import combinations
 
 import networkx as nx
 import numpy as np
@@ -12,6 +13,7 @@ import exactml
 from exactml import InputError
 from exactml.estimators.fitting import api
 from exactml.estimators.fitting.nulls import Correlations, Rewired, Shuffled, choose_null
+from exactml.estimators.fitting.rewiring import Chain, hub_pulls
 from exactml.estimators.fitting.scoring import Scoring
 from exactml.estimators.fitting.significance import monte_carlo
 from exactml.weights import Dense, Sparse
@@ -33,12 +35,44 @@ def with_hubs(rng, n=24):
     return symmetric(rng.random((n, n)) < odds / (1 + odds))
 
 
-def test_rewiring_keeps_a_simple_graph_and_its_degrees(rng):
-    data = with_hubs(rng, 60)
-    drawn = Rewired(Dense(data), rng).draw(rng).dense
-    assert np.array_equal(drawn, symmetric(drawn > 0))
-    assert np.array_equal(drawn.sum(axis=0), data.sum(axis=0))
-    assert (drawn != data).sum() > data.sum() / 2
+def chung_lu_rates(n=60):
+    """The greatest few are over 1."""
+    return 3 * np.outer(*[np.arange(1, n + 1) ** -0.7] * 2) * n / 30
+
+
+@pytest.mark.parametrize("stored", [Dense, lambda data: Sparse(csr_array(data))])
+@pytest.mark.parametrize("weights", [1, np.arange(3600).reshape(60, 60) - 500.5])
+def test_rewiring_keeps_a_simple_graph_its_degrees_and_its_weights(rng, stored, weights):
+    data = symmetric((rng.random((60, 60)) < 3 * chung_lu_rates()) * weights)
+    even, tied = Rewired(stored(data), rng).rivals(rng)
+    for drawn in (even.dense, tied.dense):
+        assert np.array_equal(drawn, symmetric(drawn))
+        assert np.array_equal(np.count_nonzero(drawn, axis=0), np.count_nonzero(data, axis=0))
+        assert np.array_equal(np.sort(drawn, axis=None), np.sort(data, axis=None))
+        assert np.count_nonzero((drawn != 0) != (data != 0)) > np.count_nonzero(data) / 3
+
+
+def test_with_pulls_the_graphs_are_as_likely_as_in_chung_and_lus_model(rng):
+    pulls, degrees = np.array([1.0, 0.9, 0.7, 0.5, 0.2]), [2, 2, 2, 1, 1]
+    odds = 1 / (1 / np.outer(pulls, pulls).clip(max=0.99) - 1)
+    truth = {
+        edges: np.prod([odds[edge] for edge in edges])
+        for edges in combinations(combinations(range(5), 2), 4)
+        if np.bincount(np.ravel(edges), minlength=5).tolist() == degrees
+    }
+    rows, counts = csr_array(nx.to_numpy_array(nx.path_graph([3, 0, 1, 2, 4]), range(5))), Counter()
+    for _ in range(1500):
+        ends = zip(np.repeat(range(5), degrees), Chain(rows, pulls, rng).draw(rng)[0], strict=True)
+        counts[tuple(sorted((tail, head) for tail, head in ends if tail < head))] += 1
+    expected = 1500 * np.array([*truth.values()]) / sum(truth.values())
+    assert stats.chisquare([counts[edges] for edges in truth], expected).pvalue > 1e-3
+
+
+def test_the_pulls_give_the_degrees_and_a_graph_without_hubs_has_none(rng):
+    degrees = symmetric(rng.random((60, 60)) < chung_lu_rates()).sum(axis=0)
+    chances = symmetric(np.outer(*[hub_pulls(degrees)] * 2).clip(max=1))
+    assert chances.sum(axis=0) == pytest.approx(degrees, rel=0.02, abs=1e-6)
+    assert hub_pulls(rng.poisson(10, 2000)) is None
 
 
 def test_rewiring_is_uniform(rng):
@@ -86,7 +120,9 @@ GRAPH = nx.to_numpy_array(nx.karate_club_graph(), weight=None)
         (GRAPH, {}, "every degree kept"),
         (GRAPH + np.eye(34), {}, "every degree kept"),
         (GRAPH, {"null": "shuffle"}, "shuffled"),
-        (GRAPH / 10, {}, "shuffled"),
+        (GRAPH * WEIGHTS[0, 1] ** 2, {}, "every degree kept"),
+        (WEIGHTS * (WEIGHTS > 1), {}, "their weights dealt out again"),
+        (WEIGHTS, {"null": "rewire"}, "their weights dealt out again"),
         (WEIGHTS, {}, "shuffled"),
         (np.tanh(WEIGHTS), {}, "shuffled"),
         (CORRELATIONS, {"samples": 12}, "independent Gaussian variables in 12 samples"),
@@ -122,7 +158,6 @@ def test_what_may_be_correlations_is_never_shuffled_unasked(data, words):
         (CORRELATIONS / 2, {"samples": 30}, "the diagonal here is not 1"),
         (CORRELATIONS, {"null": "correlation"}, "needs `samples=N`"),
         (CORRELATIONS, {"null": "shuffle", "samples": 30}, "does not go with"),
-        (WEIGHTS, {"null": "rewire"}, "all 0 or 1"),
     ],
 )
 def test_a_null_that_cannot_apply_is_refused(data, options, message):
@@ -143,10 +178,46 @@ def p_value(name, data, rng, null="auto", samples=None, most=19, threads=1):
         ("gaussian-sbm", lambda rng: np.corrcoef(rng.normal(size=(24, 8))), 8),
     ],
 )
-def test_p_values_of_noise_are_spread_out_where_shuffling_would_find_a_community(rng, name, sample, samples):
+def test_p_values_of_noise_are_spread_out_where_shuffling_would_find_a_community(
+    rng, name, sample, samples, monkeypatch
+):
+    monkeypatch.delattr(Rewired, "rivals")  # they only raise the p-values
     right = np.array([p_value(name, sample(rng), rng, samples=samples) for _ in range(40)])
     assert np.mean(right <= 0.05) <= 0.15 and 0.25 < np.mean(right <= 0.5) < 0.75
     assert np.mean([p_value(name, sample(rng), rng, "shuffle") <= 0.05 for _ in range(20)]) > 0.3
+
+
+@pytest.mark.parametrize(
+    ("name", "sample", "samples"),
+    [
+        ("bernoulli-subgraph", lambda rng: rng.random((60, 60)) < 2 * chung_lu_rates(), None),
+        ("poisson-subgraph", lambda rng: rng.poisson(chung_lu_rates()), None),
+        ("gaussian-subgraph", lambda rng: np.corrcoef(rng.normal(size=(40, 30))) ** 2, 30),
+    ],
+    ids=["hubs tied to each other", "counts with hubs", "squared correlations"],
+)
+def test_the_rivals_keep_noise_from_being_a_finding(rng, name, sample, samples, monkeypatch):
+    def findings():
+        return sum(p_value(name, sample(rng), rng, samples=samples) <= 0.05 for _ in range(20))
+
+    assert findings() <= 2
+    for null in (Rewired, Correlations):
+        monkeypatch.delattr(null, "rivals")
+    assert findings() >= 5
+
+
+def test_a_community_among_hubs_is_still_found(rng):
+    block = np.arange(60) >= 45
+    data = rng.random((60, 60)) < np.maximum(chung_lu_rates(), 0.9 * np.outer(block, block))
+    assert p_value("bernoulli-subgraph", data, rng) == 0.05
+    assert p_value("poisson-subgraph", data * rng.integers(1, 4, (60, 60)), rng) == 0.05
+
+
+def test_a_community_that_shows_only_in_the_weights_of_the_edges_is_found(rng):
+    lift = 6 * np.outer(*[np.arange(100) < 25] * 2)
+    for _ in range(5):
+        data = (rng.random(lift.shape) < 0.2) * (1 + rng.poisson(1 + lift))
+        assert p_value("poisson-subgraph", data, rng) == 0.05
 
 
 def test_a_graph_that_its_degrees_determine_is_no_evidence(rng):
