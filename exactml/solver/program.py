@@ -21,9 +21,9 @@ def integer_program(problem: Problem) -> IntegerProgram:
     """The CP-SAT model of a problem, and its membership variables.
 
     Nothing is presolved or fixed by symmetry, so that any constraint may be added. With integer weights and
-    no huge outlier, the model's objective is the problem's. Otherwise it is an integer to maximise that puts
-    solutions in the same order, up to rounding at 2^-49 of the total weight; `problem.objective(members)`
-    scores one.
+    no huge outlier, nor a huge offset under a range of sizes, the model's objective is the problem's.
+    Otherwise it is an integer to maximise that puts solutions in the same order, up to rounding at 2^-49 of
+    the total weight; `problem.objective(members)` scores one.
     """
     check_problem(problem)
     scaled = Scaled(problem)

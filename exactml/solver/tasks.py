@@ -1,5 +1,6 @@
 """The seam between a run and the engines: a solution is either one set, or several parts."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 
 from exactml.base.arrays import Mask
 from exactml.problems import Partition
+from exactml.problems.sizes import as_sizes
 from exactml.solver.core.schedule import Search, Steps, finish
 from exactml.solver.core.solutions import Solutions
 from exactml.solver.core.state import SearchState
@@ -69,7 +71,9 @@ class _Selecting:
     def program(self) -> tuple["Formulation", list[Any], Mask, float]:
         from exactml.solver.cpsat.formulation import formulate
 
-        whole = self._scaled.whole
+        # Only the sizes asked for: a user's constraints may tell a set from its mirror image.
+        problem = self._scaled.problem
+        whole = replace(self._scaled.whole, sizes=as_sizes(problem.k, problem.n))
         program = finish(formulate(whole))
         for member, known in zip(program.members, self._scaled.known().tolist(), strict=True):
             if known:

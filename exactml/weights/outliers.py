@@ -64,7 +64,8 @@ def find_offset(weights: Floats, terms: int) -> Outliers:
     """Likewise, where the largest weights are all but equal.
 
     Shrinking rounds nothing: h + r is under 2h, so r is exact, and the power of two that stands for h is a
-    multiple of h's last bit.
+    multiple of h's last bit. It is at most 5 reaches and r at most one, so their sum is below h, which is
+    over 30, and needs no more bits.
     """
     sizes = np.abs(weights)
     large = sizes > sizes.max() / 2

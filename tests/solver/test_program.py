@@ -40,3 +40,13 @@ def test_too_large_a_program_is_refused():
     weights = np.triu(np.random.default_rng(0).normal(size=(1100, 1100)), 1)
     with pytest.raises(exactml.InputError, match="more than its limit"):
         exactml.integer_program(exactml.Bisection(weights + weights.T))
+
+
+def test_a_range_across_the_middle_keeps_to_the_sizes_asked_for():
+    graph = nx.lollipop_graph(5, 1)
+    model, members = exactml.integer_program(exactml.Bisection(graph, k=(1, 3)))
+    model.add(members[0] + members[1] == 2)
+    solver = cp_model.CpSolver()
+    solver.solve(model)
+    known = exactml.solve(exactml.Bisection(graph, k=(1, 3), include=[0, 1]))
+    assert solver.objective_value == known.objective == 6

@@ -174,6 +174,7 @@ class Selection:
 
         Those of one size all have as many pairs and as many vertices, so there a weight that most of either
         kind share moves into the base, where it cannot hide their differences from a relaxation.
+        Sums stay exact: the pairs move only if their total size falls, and the vertices by their median.
         """
         if len(sizes) != 1 or not self.ranged:
             return replace(self, sizes=sizes)

@@ -4,7 +4,10 @@ from exactml.solver.core.selection import Selection
 
 
 def best_size(selection: Selection) -> int | None:
-    """A size whose best solution is as good as any, if the weights all have one sign."""
+    """A size whose best solution is as good as any, if the weights all have one sign.
+
+    That is so for values. It serves a run only where those settle the order, as `wants_one_value` says.
+    """
     weights = selection.vertex, selection.pairs.values
     if all(each.min(initial=0) >= 0 for each in weights):
         return selection.high
