@@ -28,6 +28,8 @@ from .problems import Subset as Subset
 from .problems.results import Progress as Progress
 from .problems.results import Ranking as Ranking
 from .problems.results import Result as Result
+from .proofs.checking import Verdict as Verdict
+from .proofs.checking import verify as verify
 from .solver.api import challenge as challenge
 from .solver.api import optima as optima
 from .solver.api import ranked as ranked

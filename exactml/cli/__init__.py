@@ -17,6 +17,7 @@ from exactml.errors import InputError
 
 COMMANDS = {  # each is the function of that name, in the module of that name
     "solve": "Prove the optimum of each file.",
+    "verify": "Check a proof that solve --proof wrote.",
     "fit": "Find a community, its size and its parameters, and test it against noise.",
     "posterior": "Say how likely each vertex is to be a member.",
     "generate": "Sample a planted model and save the instance.",

@@ -25,25 +25,31 @@ def _with_settings(function: Function) -> Function:
     return function
 
 
+def _unproven(**options: Any) -> Settings:
+    if options.get("proof") is not None:
+        raise InputError("`proof` is for one optimum, and not for a ranking, a list of ties or a challenge")
+    return Settings(**options)
+
+
 @_with_settings
 def solve(problem: Problem, *in_order: Any, **options: Any) -> Result:
     """Find the best solution and prove it optimal, or stop early with the best found and a true bound.
 
     The options are the fields of `exactml.solver.settings.Settings`, such as `engine`, `time_limit` in
-    seconds, `threads`, `seed`, `start`, `on_progress` and `stop`.
+    seconds, `threads`, `seed`, `start`, `on_progress`, `stop` and `proof`.
     """
     return Run(problem, Settings(*in_order, **options)).finish()
 
 
 def ranked(problem: Problem, count: int, **options: Any) -> Ranking:
     """The `count` best solutions in order, mirror images counted once. `options` are those of `solve`."""
-    return Run(problem, Settings(**options), whole_number("count", count, 1, MAX_RANKED)).ranking()
+    return Run(problem, _unproven(**options), whole_number("count", count, 1, MAX_RANKED)).ranking()
 
 
 def optima(problem: Problem, cap: int = 100, **options: Any) -> Ranking:
     """Every optimal solution, up to `cap` of them. Quicker than `ranked`, which also lists worse ones."""
     return Run(
-        problem, Settings(**options), whole_number("cap", cap, 1, MAX_RANKED), only_ties=True
+        problem, _unproven(**options), whole_number("cap", cap, 1, MAX_RANKED), only_ties=True
     ).ranking()
 
 
@@ -51,7 +57,7 @@ def challenge(problem: Problem, members: Iterable[Hashable], cap: int = 1, **opt
     """Stop at the first solution better than `members`, or prove it optimal and count up to `cap` ties."""
     if members is None:
         raise InputError("members must be a list of labels, got None")
-    settings = Settings(**options, start=members)
+    settings = _unproven(**options, start=members)
     run = Run(problem, settings, whole_number("cap", cap, 1, MAX_RANKED), only_ties=True)
     best = run.best
     best.challenged = run.start
@@ -66,6 +72,6 @@ def reaching(problem: Problem, objective: float, **options: Any) -> Result:
 
     Such a run may end "interrupted", with a bound that is worse than `objective`.
     """
-    run = Run(problem, Settings(**options))
+    run = Run(problem, _unproven(**options))
     run.ignore_below(objective)
     return run.finish()

@@ -3,6 +3,7 @@
 import math
 import time
 from bisect import bisect_left
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -25,16 +26,24 @@ class Run:
         check_problem(problem)
         self._began = self._reported = time.perf_counter()
         self._problem = problem
-        self._settings = settings
         self._tightest = math.inf  # of the bounds reported, as upper ones
         self._scored: tuple[Found, float] | None = None
         start = None if settings.start is None else problem.feasible_mask(settings.start, "start")
         self._scaled = scaled = Scaled(problem)
+        self._recorder = None
+        if settings.proof is not None:
+            from exactml.solver.recording import Recorder
+
+            self._recorder = Recorder(scaled, settings)
+            settings = self._recorder.settings
+        self._settings = settings
         self.best = Solutions(
             scaled.precision, problem.lead, count=count, only_ties=only_ties, mirrored=problem.mirrored
         )
         self._state = SearchState(self.best, settings)
         self._task = task_for(scaled, self.best)
+        if self._recorder:
+            self._recorder.follow(self._task)
         if start is not None:
             self._task.offer(start)
         self.start = next(iter(self.best.found), None)
@@ -47,6 +56,15 @@ class Run:
         self.best.floor = value + self._scaled.lead_short_of(self._problem.score(solution), objective) + 1
 
     def finish(self) -> Result:
+        if self._recorder is None:
+            return self._searched()
+        with closing(self._recorder):
+            result = self._searched()
+            solution = self._problem.oriented(self.best.found[0].solution)
+            self._recorder.write(solution, self._task.target, result.status == "optimal", self._proven())
+        return result
+
+    def _searched(self) -> Result:
         state = self._state
         status: Status | None = None
         search = self._task.search(state)

@@ -1,5 +1,6 @@
 """Everything that can be said about how to solve. It imports little, so that `--help` can read it."""
 
+import os
 import threading
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
@@ -28,6 +29,7 @@ class Tactics:
     products_up_to: float = 0.0  # the smaller side's share up to which they serve, lopsided or not
     cores: bool = True
     flow: bool = True
+    flow_fixing: bool = True
     contraction: bool = True
     monotone: bool = True
     splitting: bool | None = None  # of a range of sizes: always, never, or by default where it seems to pay
@@ -58,6 +60,7 @@ class Settings:
         start: The members of a feasible solution to beat.
         on_progress: Called with a `Progress` a few times a second, on the calling thread.
         stop: An event, or a function that returns True, to end the run with the status "interrupted".
+        proof: A file in which `solve` leaves a proof, for `verify`. Such a run does without CP-SAT.
     """
 
     engine: Annotated[Engine, Option("What proves it.")] = "auto"
@@ -69,6 +72,7 @@ class Settings:
     start: Iterable[Hashable] | None = None
     on_progress: Callable[[Any], object] | None = None
     stop: Stop | None = None
+    proof: str | os.PathLike[str] | None = None
     # For tests and tools, and no part of the manual.
     tactics: Tactics = field(default=Tactics(), kw_only=True)
     on_claim: Callable[[Any], object] | None = field(default=None, kw_only=True)  # see `core.claims`

@@ -6,6 +6,7 @@ come from any thread.
 
 from typing import Literal, NamedTuple
 
+from exactml.base.arrays import Mask
 from exactml.solver.core.graph import Groups, Part
 from exactml.solver.core.selection import Fixings, Selection
 
@@ -77,6 +78,7 @@ class Branched(NamedTuple):
     selection: Selection
     vertex: int
     part: Part | None = None
+    alike: Mask | None = None  # it and the vertices that the part's group joins to it
 
 
 class Split(NamedTuple):

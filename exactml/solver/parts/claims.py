@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from exactml.base.arrays import Floats, Mask
 from exactml.problems.partition import Numbered
+from exactml.solver.core.claims import Claim
 from exactml.solver.core.selection import Fixings, Selection
 from exactml.solver.parts.blocks import Multipliers
 from exactml.solver.parts.division import Division
@@ -22,6 +23,15 @@ class Merged(NamedTuple):
     target: float
     block: Numbered  # each vertex's, or OPEN
     core: Division
+
+
+class Within(NamedTuple):
+    """A claim about a selection of one part under these prices, or without prices of a division's halves."""
+
+    division: Division
+    prices: Floats | None
+    met: dict[bytes, tuple[float, Mask]]  # the parts that this search lists, and their worths
+    claim: Claim
 
 
 class Listed(NamedTuple):

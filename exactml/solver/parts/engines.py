@@ -39,7 +39,8 @@ class Dividing:
         total = sum(np.abs(block).sum() for block in flat_blocks(doubled.values)) / 4
         finest = np.clip(_MOST_TOTAL / (total + 1), 1, _FINEST if parts > 2 else 1)
         unit = 2.0 ** math.floor(math.log2(finest))
-        self._whole = Division.of(problem, scaled.whole, unit)
+        self.whole = Division.of(problem, scaled.whole, unit)
+        self.unit = unit
         self._goal = Goal(problem, best, scaled.whole, unit)
         if of_part := best.precision.excess:  # it counts each pair between two parts for both
             best.precision = best.precision._replace(
@@ -51,19 +52,19 @@ class Dividing:
         return self._goal.target / self._goal.unit
 
     def offer(self, solution: Numbered) -> None:
-        self._goal.offer(self._whole, solution)
+        self._goal.offer(self.whole, solution)
 
     def offer_any(self) -> None:
-        self.offer(np.arange(self._whole.m) * self._whole.parts // self._whole.m)
+        self.offer(np.arange(self.whole.m) * self.whole.parts // self.whole.m)
 
     def members(self, labels: NDArray[Any], solution: Numbered) -> list[Any]:
-        return [labels[solution == number].tolist() for number in range(self._whole.parts)]
+        return [labels[solution == number].tolist() for number in range(self.whole.parts)]
 
     def last_resort(self, state: SearchState) -> Steps[object]:
-        return within(Walker(self._whole, self._goal, state).first(), 0)
+        return within(Walker(self.whole, self._goal, state).first(), 0)
 
     def search(self, state: SearchState) -> Search:
-        whole, goal, settings = self._whole, self._goal, state.settings
+        whole, goal, settings = self.whole, self._goal, state.settings
         if settings.engine == "brute":
             if whole.m > MAX_DENSE:
                 raise TooLarge(f"the engine brute takes at most {MAX_DENSE:,} vertices, got {whole.m:,}")
@@ -87,7 +88,7 @@ class Dividing:
     def program(self) -> tuple["Formulation", list[Any], Numbered, float]:
         from exactml.solver.parts import cpsat
 
-        whole, unit = self._whole, self._goal.unit
+        whole, unit = self.whole, self._goal.unit
         program, sample = finish(cpsat.formulate(whole, unit)), np.arange(whole.m) % whole.parts
         return program, cpsat.by_vertex(program, whole.parts), sample, whole.value(sample) / unit
 
@@ -97,11 +98,11 @@ class Dividing:
         except ImportError as error:
             raise InputError(f"the engine cpsat needs OR-Tools, which cannot be imported: {error}") from None
         state.engine = "cpsat"
-        return (yield from cpsat.search(self._whole, self._goal, state))
+        return (yield from cpsat.search(self.whole, self._goal, state))
 
     def _merged(self, state: SearchState) -> Steps[Division]:
         """With a block in place of the vertices that cannot leave each part, if there are enough of them."""
-        whole, goal = self._whole, self._goal
+        whole, goal = self.whole, self._goal
         centre, target = goal.incumbent, goal.target
         if not state.tactics.spectral or whole.m > MAX_DENSE:
             return whole

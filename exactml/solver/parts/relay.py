@@ -9,6 +9,7 @@ import numpy as np
 
 from exactml.base.arrays import Mask
 from exactml.problems.partition import Numbered, Partition
+from exactml.solver.core.claims import Claim
 from exactml.solver.core.schedule import Search
 from exactml.solver.core.selection import Selection
 from exactml.solver.core.solutions import Found, Precision, Solutions
@@ -72,11 +73,17 @@ def search(
     state: SearchState,
     threads: int,
     limit: Callable[[float], None],
+    placed: Callable[[Claim], Claim],
 ) -> Search:
-    """Hand on every set that reaches the target. `limit` is told bounds on those not yet handed on."""
+    """Hand on every set that reaches the target. `limit` is told bounds on those not yet handed on.
+
+    `placed` says what each claim is about.
+    """
     # The spectral test starts from a best solution, and a relay has none.
     tactics = replace(state.tactics, spectral=False, products_up_to=_PRODUCTS_UP_TO)
     settings = replace(state.settings, engine="bnb", presolve=True, tactics=tactics)
+    if settings.on_claim:
+        settings = replace(settings, on_claim=lambda claim: state.announce(placed(claim)))
     selections = [selection for selection in selections if selection.sizes]
     for selection in selections:
         inner = state.apart(math.inf, threads)

@@ -9,6 +9,7 @@ need - (q - 1) z.
 import math
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from exactml.solver.core.schedule import Search, Steps
 from exactml.solver.core.selection import Fixings
 from exactml.solver.core.state import SearchState
 from exactml.solver.parts import relay, tiling
-from exactml.solver.parts.claims import Halved, Heaviest, Listed, Split, Tiled
+from exactml.solver.parts.claims import Halved, Heaviest, Listed, Split, Tiled, Within
 from exactml.solver.parts.division import OPEN, Division
 from exactml.solver.parts.prices import Tuner, first_prices
 from exactml.solver.parts.relay import Goal, Relay
@@ -171,7 +172,8 @@ class Tree:
         listing = Relay(division.m, floor, take, most + 1)
         complete = True
         spent = 0.0
-        with closing(relay.search(selections, listing, state, self._threads(lease), limit)) as steps:
+        placed = partial(Within, division, priced.prices, met)
+        with closing(relay.search(selections, listing, state, self._threads(lease), limit, placed)) as steps:
             for work in steps:
                 yield work
                 spent += work
@@ -225,7 +227,8 @@ class Tree:
         selection = division.halves()
         halving = Relay(division.m, lambda: goal.target, take, goal.best.count)
         halving.mirrored = not division.blocked
-        yield from relay.search([selection], halving, state, self._threads(lease), limit)
+        placed = partial(Within, division, None, {})
+        yield from relay.search([selection], halving, state, self._threads(lease), limit, placed)
         state.announce(Halved(division, goal.target, selection))
 
     def _threads(self, lease: Lease[Rest]) -> int:

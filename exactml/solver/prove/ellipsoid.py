@@ -24,7 +24,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from exactml.base.arrays import EPSILON, Floats, Singles, row_blocks
+from exactml.base.arrays import EPSILON, Floats, Indices, Singles, row_blocks
 from exactml.solver.core.selection import Fixings, Selection
 from exactml.solver.prove.cuts import WIDTH, Cuts, add_weighted
 
@@ -38,6 +38,7 @@ class Multipliers(NamedTuple):
     cuts: Cuts | None
     products: Singles | None
     sizes: float  # μ, which one size does without
+    order: Indices | None = None  # in which a sphere takes the vertices
 
 
 class Quadratic(NamedTuple):

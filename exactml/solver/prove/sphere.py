@@ -50,9 +50,9 @@ class Sphere:
         m = ellipsoid.selection.m
         self._selection = ellipsoid.selection
         self._ellipsoid = ellipsoid
-        self._order = np.arange(m)
+        self.order = np.arange(m)
         self._tree = _Tree(ellipsoid.centre.copy(), np.zeros((m, m)), np.zeros((m, m)))
-        _condition(ellipsoid.root @ ellipsoid.root.T, self._tree, self._order, 1 + np.abs(ellipsoid.centre))
+        _condition(ellipsoid.root @ ellipsoid.root.T, self._tree, self.order, 1 + np.abs(ellipsoid.centre))
         self._node_work = 0.02 + m / 5000
 
     def attempt(self, state: SearchState, budget: float) -> Steps[float]:
@@ -82,7 +82,7 @@ class Sphere:
             outcome, depth, nodes = _advance(self._tree, path, radius, sizes, slice_nodes, depth)
             if outcome == _FOUND:
                 chosen = np.zeros(m, dtype=bool)
-                chosen[self._order] = path.sign > 0
+                chosen[self.order] = path.sign > 0
                 state.best.offer(selection, chosen)
             state.nodes += nodes
             yield 25 + nodes * self._node_work

@@ -115,7 +115,7 @@ class FlowTree:
         if lease.bound < target:
             return []
         yield from self._round(fixings, levelled)
-        if state.tactics.fixing and decided.any():
+        if state.tactics.fixing and state.tactics.flow_fixing and decided.any():
             state.announce(Fixed(selection, reason, target, decided, part))
             part = part._replace(fixings=fixings + decided)
             if self._settled(part):
@@ -171,7 +171,7 @@ class FlowTree:
             )
             signs: tuple[int, ...] = (1,)
         else:
-            self._state.announce(Branched(selection, vertex, part))
+            self._state.announce(Branched(selection, vertex, part, branch))
             starts, heads, weights = self._flow.graph
             arcs = slice(starts[vertex], starts[vertex + 1])
             leaning = (weights[arcs] * fixings[heads[arcs]]).sum() or fixings.sum()

@@ -90,9 +90,10 @@ class Semidefinite:
             return 1.0
         cutting_round = 300 + m**2 / 6  # work
         budget = float(np.clip(rounds_left, *_SPHERE_ROUNDS)) * cutting_round
-        cost = yield from Sphere(ellipsoid).attempt(self._state, budget)
+        sphere = Sphere(ellipsoid)
+        cost = yield from sphere.attempt(self._state, budget)
         if cost == 0:
-            self._node.close(Reason("sphere", ellipsoid.multipliers))
+            self._node.close(Reason("sphere", ellipsoid.multipliers._replace(order=sphere.order)))
         return max(cost, 1.0)
 
     def _round(self, certifier: Certifier, effort: Effort) -> Search:

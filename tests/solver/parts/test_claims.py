@@ -88,7 +88,8 @@ def holds(claim):
 def claims_of(problem, count, **options):
     heard = []
     exactml.ranked(problem, count, threads=1, on_claim=heard.append, **options)
-    return [claim for claim in heard if type(claim).__module__ == claims.__name__]
+    own = [claim for claim in heard if type(claim).__module__ == claims.__name__]
+    return [claim for claim in own if not isinstance(claim, claims.Within)]
 
 
 def test_every_claim_is_true():

@@ -1,0 +1,1 @@
+"""Proof files and their checker. It shares no logic with the solver; docs/proofs.md is its specification."""
