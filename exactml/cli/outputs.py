@@ -1,6 +1,6 @@
 """Refusing an output that could not be saved, before the search rather than after it."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from exactml.errors import InputError
 from exactml.formats.registry import GRAPHS
@@ -31,6 +31,22 @@ def check_outputs(
         plot_format(plot)
         check_output(plot, keep=[*files, *filter(None, [output])], over=PLOT)
     return form
+
+
+def check_proof(
+    proof: str, files: list[str], outputs: list[str | None], solving: dict[str, Any], elsewhere: str | None
+) -> None:
+    from exactml.base.output import check_output
+    from exactml.solver.recording import check_path
+
+    if len(files) > 1:
+        raise InputError(f"--proof holds the proof of one file, but there are {len(files)}")
+    if solving.get("top") is not None:
+        raise InputError("--proof is for one optimum, so give either that or --top")
+    if elsewhere:
+        raise InputError("--proof is written where the search runs, so give no --server or --scheduler")
+    check_output(proof, keep=[*files, *filter(None, outputs)])
+    check_path(proof)
 
 
 def check_room(

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from exactml.cli.flags import OUTPUT, REQUEST, AsJson, Flags, Given, flag, output_flag, with_flags
-from exactml.cli.outputs import check_outputs, check_room
+from exactml.cli.outputs import check_outputs, check_proof, check_room
 from exactml.cli.terminal import Exit, complain, in_flags, live_progress, say, shown, stop_on_interrupt
 from exactml.errors import InputError
 from exactml.formats.registry import GRAPHS
@@ -42,6 +42,7 @@ def solve(
     as_json: AsJson = False,
     output: Annotated[str | None, output_flag(_OUTPUT)] = None,
     plot: Annotated[str | None, flag("Draw it: .png, .pdf or .svg.", "FILE", panel=OUTPUT)] = None,
+    proof: Annotated[str | None, flag("Leave a proof, for exactml verify.", "FILE", panel=OUTPUT)] = None,
     request: Annotated["Request", REQUEST],
 ) -> None:
     """Noise has an optimum too. To ask whether there is a community, and of what size, use exactml fit."""
@@ -54,6 +55,9 @@ def solve(
     if output == "-":
         as_json, output = True, None
     form = check_outputs(files, output, plot)
+    if proof is not None:
+        check_proof(proof, files, [output, plot], solving, elsewhere=server or scheduler)
+        solving = solving | {"proof": proof}
     batch = _Batch(files, request, solving, as_json, plot, form, Start(start) if start else None)
     try:
         if scheduler is None:

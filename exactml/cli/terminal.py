@@ -8,14 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from enum import IntEnum
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
 from exactml.base.spelling import as_flag, respelt
-
-if TYPE_CHECKING:
-    from exactml.problems.results import Progress
 
 _QUIET_SECONDS = 0.5  # a shorter solve shows no progress, and does not wait for rich to load
 
@@ -69,7 +66,7 @@ def stop_on_interrupt() -> Iterator[threading.Event]:
 
 
 @contextmanager
-def live_progress(describe: Callable[["Progress"], str]) -> Iterator[Callable[["Progress"], None] | None]:
+def live_progress(describe: Callable[[Any], str]) -> Iterator[Callable[[Any], None] | None]:
     """Yield an `on_progress` that keeps one line current on standard error, if that is a terminal."""
     if not sys.stderr.isatty():
         yield None
@@ -86,7 +83,7 @@ def live_progress(describe: Callable[["Progress"], str]) -> Iterator[Callable[["
             console = Console(stderr=True, markup=False, highlight=False)
             return stack.enter_context(Live(console=console, transient=True, auto_refresh=False))
 
-        def show(progress: "Progress") -> None:
+        def show(progress: Any) -> None:
             if progress.seconds >= _QUIET_SECONDS:
                 display().update(describe(progress), refresh=True)
 

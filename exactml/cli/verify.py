@@ -1,7 +1,6 @@
 """`exactml verify`: check a proof against a file's own weights."""
 
 import json
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -24,6 +23,8 @@ def verify(
     request: Annotated["Request", REQUEST],
 ) -> None:
     """Give the flags that read the file and posed the problem. Exit status 1 means that it is rejected."""
+    import numpy as np
+
     from exactml.base.wording import naming
     from exactml.proofs.checking import verify as check
 
@@ -32,12 +33,13 @@ def verify(
         problem = contents.instance().problem
     if text := in_flags("; ".join(contents.notes) if as_json else contents.summary()):
         say(f"{shown(file)}: {text}", err=as_json)
-    with live_progress(lambda at: f"Checked {at.share:.0%} of the proof in {at.seconds:.0f} s") as on_progress:
+    with live_progress(
+        lambda at: f"Checked {at.share:.0%} of the proof in {at.seconds:.0f} s"
+    ) as on_progress:
         verdict = check(problem, proof, on_progress)
     if as_json:
-        fields = asdict(verdict) | {"members": plain(verdict.members)}
-        typer.echo(json.dumps({"valid": verdict.valid} | fields))
+        about = {"file": file, "problem": problem.family, "n": problem.n, **problem.shape}
+        typer.echo(json.dumps(about | {"valid": verdict.valid} | vars(verdict), default=np.generic.item))
     else:
-        say(f"  {problem.goal.capitalize()}")
-        say(f"  {proof} is {verdict}")
+        say(f"  For {problem.goal}, {proof} is {verdict}.")
     raise typer.Exit(Exit.PROVEN if verdict.valid else Exit.CHECK_FAILED)

@@ -60,7 +60,7 @@ class Verdict:
 def verify(
     problem: Problem, proof: str | os.PathLike[str], on_progress: Callable[[Checking], object] | None = None
 ) -> Verdict:
-    """Check a file that `solve(proof=…)` wrote. `on_progress` is called a few times a second, and may raise."""
+    """Check a file that `solve(proof=…)` wrote. `on_progress` is called now and then, and may raise."""
     check_problem(problem)
     began = reported = time.perf_counter()
     try:

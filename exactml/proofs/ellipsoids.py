@@ -1,7 +1,7 @@
 """The semidefinite rules. In signs s = 2x - 1, add to the value any of these, which are never negative:
 
     y_i(1 - s_i²),   (1 + s)ᵀH(1 + s) for H ≥ 0,   γ((b_0 + bᵀs)² - 1)/2 for γ ≥ 0 and whole b of odd sum,
-    2(t - 1ᵀs)(wᵀs - κ) for one size,   μ(d² - (1ᵀs - t)²) for μ ≥ 0,   with t, d = low + high - m, high - low.
+    2(t - 1ᵀs)(wᵀs - κ) for one size,   μ(d² - (1ᵀs - t)²) for μ ≥ 0,   t = low + high - m, d = high - low.
 
 The sum is C + 2hᵀs - sᵀSs. For *any* A and z that is at most C + zᵀz + Σ|S - AᵀA| + 2Σ|h - Aᵀz| - ‖As - z‖²,
 so the factorisation is not trusted. The one fact about rounding is that a sum of products, in any order, with

@@ -2,14 +2,14 @@
 
 Let s be the reference's signs, g its gains, z mark the vertices that move, and B_ij = pair_ij·s_i·s_j. For
 any price λ, and Δ the change in size, value = value(reference) + λΔ - Σ s_i(g_i - λ)z_i + Σ B_ij z_i z_j.
-Each vertex has a firmness f from 0 to 1, and is *weak* if that is 0. The share f_i f_j of a pair's term stays.
+Each vertex has a firmness f from 0 to 1, and is *weak* if that is 0. The share f_i f_j of a term stays.
 The rest is dropped if B < 0, and else charged to its ends, as z_i z_j ≤ z_i: (1 - f_i)B to a firm end j, and
 in any shares to two weak ones. With r for s(g - λ) less the charges, and v = s∘z on the firm vertices,
 
     value ≤ ceiling - Σ_weak |r_i|·[z_i is not its best choice] - vᵀ(Diag(r) - F·pair·F/2)v.
 
-The sizes limit |1ᵀv| to some H, so (1ᵀv)² ≤ H‖v‖²; and (Σ pull_i v_i²)(sᵀv) ≤ N·Σ pull_i v_i² for pull ≥ 0. So
-with spare = max(ceiling - goal, 0), no firm vertex moves if this is positive definite on those vertices:
+The sizes limit |1ᵀv| to some H, so (1ᵀv)² ≤ H‖v‖²; and (Σ pull_i v_i²)(sᵀv) ≤ N·Σ pull_i v_i² for pull ≥ 0.
+So with spare = max(ceiling - goal, 0), no firm vertex moves if this is positive definite on those vertices:
 
     Diag(r - spare - level·H - N·pull) - F·pair·F/2 + level·11ᵀ + ((s∘pull)sᵀ + s(s∘pull)ᵀ)/2.
 """
@@ -67,8 +67,8 @@ def _definite(
 
     Suppose Ke = μe, with μ ≤ 0 and ‖e‖ = 1. Draw r from the cube [-½, ½]^m, set p = r, and take steps
     r ← r - αKp, p ← r + βp with any α, β ≥ 0. By induction |eᵀr| never falls, but by E, the sum of the norms
-    of all rounding errors in r and p. So ‖r‖ + E < R shows that |eᵀr| began under R. No section of the cube is
-    larger than √2 (Ball, 1986), so the chance of that is at most 2√2·R.
+    of all rounding errors in r and p. So ‖r‖ + E < R shows that |eᵀr| began under R. No section of the cube
+    is larger than √2 (Ball, 1986), so the chance of that is at most 2√2·R.
     """
     steps.draws += 1
     require(steps.draws <= _MOST_TESTS and diagonal.min() > 2**-50, "its matrix is not positive definite")

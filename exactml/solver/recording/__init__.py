@@ -1,5 +1,5 @@
-"""From a run's claims to a proof file. A mistake here makes a proof that is rejected, and never a false one."""
+"""From a run's claims to a proof file. A mistake here gives a rejected proof, never a false one."""
 
-from exactml.solver.recording.recorder import Recorder
+from exactml.solver.recording.recorder import Recorder, check_path
 
-__all__ = ["Recorder"]
+__all__ = ["Recorder", "check_path"]

@@ -1,4 +1,4 @@
-"""All that the searches have shown, by case. Whichever search showed it, the cheapest complete proof is kept."""
+"""All that any search has shown, by case. Only what one complete proof needs is written."""
 
 import math
 import threading

@@ -11,7 +11,15 @@ from typing import Any
 import numpy as np
 
 from exactml.base.arrays import Mask
-from exactml.base.output import COMPRESSIONS, Replaceable, check_output, is_device, opening, write_bytes
+from exactml.base.output import (
+    COMPRESSIONS,
+    PathLike,
+    Replaceable,
+    check_output,
+    is_device,
+    opening,
+    write_bytes,
+)
 from exactml.errors import InputError
 from exactml.proofs.file import OPENING
 from exactml.proofs.grid import Weighed
@@ -35,18 +43,25 @@ class _Everywhere(Precision):
         return self.error
 
 
+def check_path(path: object) -> PathLike:
+    """Refuse one that cannot be written, or whose file would be lost."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"`proof` must be the path of a file, got {path!r}")
+    if os.fspath(path) == "-":
+        raise InputError("a proof goes to a file, and not to standard output")
+    if Path(path).suffix.lower() in COMPRESSIONS:
+        raise InputError(f"a proof is compressed already, so its name cannot end in {Path(path).suffix}")
+    check_output(path, over=_PROOF)
+    return path
+
+
 class Recorder:
     """It blunts `scaled.precision`, so it comes before anything that reads that. Run with its `settings`."""
 
     def __init__(self, scaled: Scaled, settings: Settings) -> None:
-        path = settings.proof
-        if not isinstance(path, str | os.PathLike):
-            raise InputError(f"`proof` must be the path of a file, got {path!r}")
         if settings.engine == "cpsat":
             raise InputError("CP-SAT can leave no proof, so give either `proof` or `engine=cpsat`")
-        if Path(path).suffix.lower() in COMPRESSIONS:
-            raise InputError(f"a proof is compressed already, so its name cannot end in {Path(path).suffix}")
-        check_output(path, over=_PROOF)
+        path = check_path(settings.proof)
         self._path, self._scaled, self._listener = path, scaled, settings.on_claim
         self._store = Store(None if is_device(path) else str(Path(os.path.realpath(path)).parent))
         problem, precision = scaled.problem, scaled.precision
