@@ -14,6 +14,7 @@ import httpx
 
 from exactml.base.labels import checked_labels
 from exactml.base.options import declared
+from exactml.base.output import PathLike, write_bytes
 from exactml.base.wording import printable
 from exactml.errors import InputError
 from exactml.estimators.fitting.options import Fitting, check_name
@@ -70,7 +71,7 @@ class Client:
         self._http.close()
 
     def solve(self, problem: Problem, **options: Any) -> Result:
-        """`exactml.solve`, within the server's longest time limit."""
+        """`exactml.solve`, within the server's longest time limit. A `proof` is saved on this machine."""
         return self._search(problem, None, **options).result
 
     def ranked(self, problem: Problem, count: int, **options: Any) -> Ranking:
@@ -118,11 +119,14 @@ class Client:
         start: Iterable[Hashable] | None = None,
         on_progress: Callable[[Progress], object] | None = None,
         stop: Stop | None = None,
+        proof: PathLike | None = None,
         **options: Any,
     ) -> Ranking:
         check_problem(problem)
         if unknown := options.keys() - {each.name for each in declared(Settings)}:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        if proof is not None:
+            _check_path(proof)
         query = options | {"top": top}
         if query.get("time_limit") is None:
             query["time_limit"] = math.inf
@@ -133,29 +137,60 @@ class Client:
             line = json.dumps(positions) if "parts" in problem.shape else ",".join(map(str, positions))
             body = line.encode() + b"\n" + body
         found = self._run(
-            ("solve", "jobs"), query, body, Progress, Settings(on_progress=on_progress, stop=stop)
+            ("solve", "jobs"), query, body, Progress, Settings(on_progress=on_progress, stop=stop), proof
         )
         if found is not None:
             return _ranking(found, problem)
-        from exactml.solver.api import ranked
+        from exactml.solver.api import ranked, solve
 
-        return ranked(problem, top or 1, start=start, stop=lambda: True)
+        if top is not None:
+            return ranked(problem, top, start=start, stop=lambda: True)
+        result = solve(problem, start=start, stop=lambda: True, proof=proof)
+        return Ranking((Solution(result.members, result.objective),), result, 1, True, None)
 
     def _run(
-        self, routes: tuple[str, str], query: Json, body: bytes, progress: Any, watch: Settings | Fitting
+        self,
+        routes: tuple[str, str],
+        query: Json,
+        body: bytes,
+        progress: Any,
+        watch: Settings | Fitting,
+        proof: PathLike | None = None,
     ) -> Json | None:
-        """The answer from the first route or, if somebody watches, from a job at the second.
+        """The answer from the first route or, if somebody watches or wants a proof, from a job at the second.
 
         None if it was stopped while it waited its turn. The caller then owes an answer and a true bound.
         """
         on_progress, stopped = watch.on_progress, Settings(stop=watch.stop).stopped
-        if on_progress is None and watch.stop is None:
+        if on_progress is None and watch.stop is None and proof is None:
             return self._send(routes[0], query, body, stopped)
         report = None if on_progress is None else lambda values: on_progress(progress.from_dict(values))
-        job = self._send(routes[1], query | {"abandon_after": _OUTAGE_SECONDS}, body, stopped)
+        job = self._send(
+            routes[1],
+            query | {"abandon_after": _OUTAGE_SECONDS, "proof": None if proof is None else True},
+            body,
+            stopped,
+        )
         if (found := job and self._follow(job, report, stopped)) is None and not stopped():
             raise InputError(f"{self.url}: the job was stopped before it had an answer")
+        if job and found and proof is not None:
+            content = self._proof(job["id"])
+            write_bytes(_check_path(proof), content)
         return found
+
+    def _proof(self, id: str) -> bytes:
+        deadline = time.monotonic() + self.patience
+        while True:
+            try:
+                response = self._http.get(f"v1/jobs/{id}/proof")
+            except httpx.HTTPError as error:
+                raise self._unreachable(error) from error
+            if response.status_code not in _PASSING or time.monotonic() > deadline:
+                break
+            time.sleep(1)
+        if not response.is_success:
+            self._content(response)  # raises, with the server's reason
+        return response.content
 
     def _send(self, route: str, query: Json, body: bytes, stopped: Callable[[], bool]) -> Json | None:
         """Post until the server has room, or return None if stopped before then."""
@@ -224,6 +259,12 @@ class Client:
 
     def _unreachable(self, error: Exception) -> InputError:
         return InputError(f"cannot reach {self.url}: {printable(error) or type(error).__name__}")
+
+
+def _check_path(proof: PathLike) -> PathLike:
+    from exactml.solver.recording import check_path  # the solver is slow to import
+
+    return check_path(proof)
 
 
 def _numbered(problem: Problem) -> bytes:

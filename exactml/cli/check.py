@@ -23,7 +23,7 @@ _COMMAND = (
     'A program that prints or saves its answer, as in "./solver {input}". Also {n}, {k}, {parts}, {seed}.'
 )
 _GAP = "The most that an answer may fall short, in the objective's units or as in 2% of the optimum."
-_REFERENCE = "For solving each problem that is not frozen; inf for none. Without a proof, a gap is a range."
+_REFERENCE = "For solving each problem that is not frozen, or verifying its proof; inf for none."
 
 
 @declaring
@@ -43,10 +43,11 @@ class _Gates:
     min_optimal_rate: Annotated[str | None, Option("As in 0.9 or 90%.", "SHARE")] = None
     max_gap: Annotated[str | None, Option(_GAP, "GAP")] = None
     baseline: Annotated[str | None, Option("No answer may be worse than in this report.", "FILE")] = None
+    require_proof: Annotated[bool, Option("Verify each FILE.proof, and judge by it alone.")] = False
 
 
-def _gates(baseline: str | None = None, **numbers: str) -> Given:
-    gates: Given = {"baseline": baseline}
+def _gates(baseline: str | None = None, require_proof: bool = False, **numbers: str) -> Given:
+    gates: Given = {"baseline": baseline, "require_proof": require_proof}
     for name, text in numbers.items():
         try:
             value = float(text[:-1] + "e-2" if text.endswith("%") else text)
@@ -129,7 +130,12 @@ def _show(report: "Report") -> None:
         [
             *(it.instance, it.status, cell(it.objective, ".10g"), it.optimum_text),
             *(_range(it.gap_range, ".4g"), _range(it.relative_gap_range, ".2%"), cell(it.moved or None)),
-            *(cell(it.blame), f"{it.seconds:.3f}", ",".join(it.violations), in_flags(cell(it.message))),
+            *(
+                cell(it.blame),
+                f"{it.seconds:.3f}",
+                ",".join(it.violations),
+                in_flags(cell(it.message or it.proof_failure)),
+            ),
         ]
         for it in report.instances
     ]

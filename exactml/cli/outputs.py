@@ -34,7 +34,7 @@ def check_outputs(
 
 
 def check_proof(
-    proof: str, files: list[str], outputs: list[str | None], solving: dict[str, Any], elsewhere: str | None
+    proof: str, files: list[str], outputs: list[str | None], solving: dict[str, Any], scheduler: str | None
 ) -> None:
     from exactml.base.output import check_output
     from exactml.solver.recording import check_path
@@ -43,8 +43,8 @@ def check_proof(
         raise InputError(f"--proof holds the proof of one file, but there are {len(files)}")
     if solving.get("top") is not None:
         raise InputError("--proof is for one optimum, so give either that or --top")
-    if elsewhere:
-        raise InputError("--proof is written where the search runs, so give no --server or --scheduler")
+    if scheduler:
+        raise InputError("--proof is written where the search runs, so give no --scheduler")
     check_output(proof, keep=[*files, *filter(None, outputs)])
     check_path(proof)
 

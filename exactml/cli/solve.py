@@ -56,7 +56,7 @@ def solve(
         as_json, output = True, None
     form = check_outputs(files, output, plot)
     if proof is not None:
-        check_proof(proof, files, [output, plot], solving, elsewhere=server or scheduler)
+        check_proof(proof, files, [output, plot], solving, scheduler)
         solving = solving | {"proof": proof}
     batch = _Batch(files, request, solving, as_json, plot, form, Start(start) if start else None)
     try:

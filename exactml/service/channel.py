@@ -17,8 +17,8 @@ class Channel:
 
     def __init__(self, folder: Path) -> None:
         name = secrets.token_hex(8)
-        self._progress, self._draft, self._stop = (
-            folder / f"{name}.{end}" for end in ("json", "tmp", "stop")
+        self._progress, self._draft, self._stop, self.proof = (
+            folder / f"{name}.{end}" for end in ("json", "tmp", "stop", "proof")
         )
 
     def report(self, progress: Progress | FitProgress) -> None:
@@ -42,6 +42,6 @@ class Channel:
         return self._stop.exists()
 
     def close(self) -> None:
-        for path in (self._progress, self._draft, self._stop):
+        for path in (self._progress, self._draft, self._stop, self.proof):
             with suppress(OSError):
                 path.unlink()

@@ -91,6 +91,15 @@ class Jobs:
             raise HTTPException(404, f"there is no job {quoted(id)}")
         return _current(row, active)
 
+    async def proof(self, id: str) -> bytes:
+        job, active = await self.status(id), self._active.get(id)
+        if proof := (active and active.latest.get("proof")) or await self._store.proof(id):
+            return proof
+        lost = "it was not given proof=true, or was stopped before it began, or newer proofs took the room"
+        raise HTTPException(
+            404, f"the job has no proof: {job['error'] or lost if job['finished'] else 'it has not finished'}"
+        )
+
     async def page(
         self, limit: int, before: int | None, state: JobState | None
     ) -> tuple[list[Row], int | None]:
@@ -154,7 +163,9 @@ class Jobs:
             await self._store.update(id, ending)
         except TOO_LONG:
             error = "the answer is over a gigabyte, too long to keep; ask for a smaller top"
-            await self._store.update(id, ending | {"state": "failed", "answer": None, "error": error})
+            await self._store.update(
+                id, ending | {"state": "failed", "answer": None, "proof": None, "error": error}
+            )
 
 
 def _current(row: Row, active: _Active | None) -> Row:
@@ -194,4 +205,5 @@ def _ending(work: asyncio.Task[Outcome]) -> Row:
         if not isinstance(error, EXPECTED):
             log.exception("a job failed")
         return {"state": "failed", "error": refusal(error).detail}
-    return {"state": "stopped" if outcome.status == "interrupted" else "done", "answer": outcome.answer}
+    state = "stopped" if outcome.status == "interrupted" else "done"
+    return {"state": state, "answer": outcome.answer, "proof": outcome.proof, "error": outcome.error}

@@ -25,6 +25,7 @@ class Limits:
     max_queue: Annotated[int, Option("Solves and jobs that wait for a worker.", "N", 0)] = 64
     max_jobs: Annotated[int, Option("Finished jobs to keep.", "N", 1, 10**12)] = 10_000
     max_results: Annotated[int, Option("Proven results to keep.", "N", 0, 10**12)] = 100_000
+    max_proofs_mib: Annotated[float, Option("Jobs' proofs to keep, in all.", "MIB")] = 1024
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -47,6 +48,15 @@ class Limits:
     @property
     def max_bytes(self) -> int:
         return math.ceil(self.max_body_mib * 2**20)
+
+    @property
+    def proofs_bytes(self) -> int:
+        return math.ceil(self.max_proofs_mib * 2**20)
+
+    @property
+    def proof_bytes(self) -> int:
+        """The longest proof. It is held in memory as a body is."""
+        return min(self.proofs_bytes, self.max_bytes)
 
     def seconds(self, asked: float | None, job: bool) -> float:
         """The time limit of a request that asked for this one. Infinity asks for the longest."""

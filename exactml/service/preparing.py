@@ -48,7 +48,8 @@ def solve(
     decisive = {name: value for name, value in search.items() if name != "time_limit"}
     digest = hashlib.sha256(json.dumps(decisive, sort_keys=True).encode())
     digest.update(archive)
-    return Task(archive, search, contents.summary(), digest.hexdigest(), submitted)
+    key = "" if search.get("proof") else digest.hexdigest()  # a kept answer has no proof
+    return Task(archive, search, contents.summary(), key, submitted)
 
 
 def fit(reading: Mapping[str, Any], body: bytes, search: dict[str, Any]) -> Task:

@@ -99,7 +99,14 @@ class SolveQuery(UploadQuery, _Solving):  # type: ignore[misc, valid-type]
 
 
 class JobQuery(_Job, SolveQuery):
-    pass
+    proof: bool = Field(
+        False, description="Keep a proof, for GET /v1/jobs/{id}/proof and exactml verify.", examples=[True]
+    )
+
+    def search(self) -> dict[str, Any]:
+        if self.proof and (self.top is not None or self.engine == "cpsat"):
+            raise InputError("`proof` is for one optimum without CP-SAT, so not with `top` or `engine=cpsat`")
+        return super().search() | ({"proof": True} if self.proof else {})
 
 
 class ScoreQuery(SolveQuery):
@@ -113,7 +120,9 @@ class ScoreQuery(SolveQuery):
 
 
 class FitQuery(UploadQuery, _Fitting):  # type: ignore[misc, valid-type]
-    model: str = Field(description=FIT_HELP, examples=["gaussian-subgraph"], **_one_of(*FITTED))
+    model: str = Field(
+        description=FIT_HELP, examples=["gaussian-subgraph"], json_schema_extra={"enum": [*FITTED]}
+    )
 
     def search(self) -> dict[str, Any]:
         check_name(self.model)
@@ -159,4 +168,4 @@ class StatusQuery(_Query):
 
 def in_parameters(message: object) -> str:
     """A message of the library, with query parameters for the options that it names."""
-    return respelt(message, as_parameter, SolveQuery.model_fields | FitQuery.model_fields)
+    return respelt(message, as_parameter, JobQuery.model_fields | FitQuery.model_fields)

@@ -105,7 +105,8 @@ class Solvers:
             if (known := await self._store.proven(task.key)) is not None:  # by a twin ahead in the queue
                 return Outcome("optimal", known)
         timeout = task.search["time_limit"] + _OVERRUN_SECONDS
-        run.future = self.workers.submit(tasks.guarded, tasks.run, task, run.channel, timeout=timeout)
+        work = tasks.run, task, run.channel, self._limits
+        run.future = self.workers.submit(tasks.guarded, *work, timeout=timeout)
         try:
             outcome = await _outcome(run.future, run.channel.stop)
         except TimeoutError:

@@ -18,7 +18,7 @@ _SUMMARY_LENGTH = 1000  # proxies refuse long headers
 _REFUSALS = {
     401: "The token is absent or wrong.",
     403: "The request came from a web page on another origin.",
-    404: "There is no such job.",
+    404: "There is no such job, or it has no proof.",
     408: "The body arrived too slowly.",
     413: "The body, what it expands to, its vertices or edges, or the answer asked for is over the limit.",
     415: "The body is a form, or is compressed with something other than gzip.",
@@ -97,6 +97,16 @@ async def get_job(request: Request, id: str, query: Annotated[queries.StatusQuer
     """A job, with its best objective and bound while it runs, and its answer afterwards."""
     service = _service(request)
     return _job(await service.callers.attended(request, service.jobs.status(id, query.wait)))
+
+
+@v1.get(
+    "/jobs/{id}/proof",
+    response_class=Response,
+    responses={200: {"content": schemas.FILE}, **_refusals(404, 429)},
+)
+async def get_proof(request: Request, id: str) -> Response:
+    """The proof of a finished job that asked for one. `exactml verify` checks it against your own file."""
+    return Response(await _service(request).jobs.proof(id), media_type="application/octet-stream")
 
 
 @v1.delete(

@@ -140,7 +140,7 @@ class ListedJob(_Shape):
     progress: Progress | FitProgress | None
     """While it runs."""
     error: str | None
-    """Why it failed."""
+    """Why it failed, or why its proof was not kept."""
 
 
 class Job(ListedJob):

@@ -1,4 +1,4 @@
-"""Jobs and proven results in SQLite. Every later release must open this format."""
+"""Jobs, their proofs and proven results in SQLite. Every later release must open this format."""
 
 import asyncio
 import hashlib
@@ -49,6 +49,11 @@ _MIGRATIONS = (
         UNIQUE (key, release)
     );
     """,
+    # From version 2, a job's `search` may ask for a fit, or for a proof.
+    """
+    CREATE TABLE proofs (id TEXT PRIMARY KEY, proof BLOB NOT NULL);
+    CREATE TRIGGER drop_proof AFTER DELETE ON jobs BEGIN DELETE FROM proofs WHERE id = old.id; END
+    """,
 )
 _RESULT_BYTES = 64 << 10
 _LISTED = "id, state, created, started, finished, summary, error"
@@ -93,6 +98,11 @@ class Store:
     async def job(self, id: str) -> Row | None:
         return next(iter(await self._rows(f"SELECT {_LISTED}, answer FROM jobs WHERE id = ?", id)), None)
 
+    async def proof(self, id: str) -> bytes | None:
+        return next(
+            (row["proof"] for row in await self._rows("SELECT proof FROM proofs WHERE id = ?", id)), None
+        )
+
     async def page(
         self, limit: int, before: int | None, state: JobState | None
     ) -> tuple[list[Row], int | None]:
@@ -130,7 +140,7 @@ class Store:
         return Task(archive, json.loads(search), summary, key)
 
     async def update(self, id: str, changes: Row) -> None:
-        """Set columns of a job, unless it has finished."""
+        """Set columns of a job, and its proof, unless it has finished."""
         await self._transaction(lambda db: self._update(db, id, changes))
         if "finished" in changes:
             with suppress(OSError):
@@ -151,8 +161,16 @@ class Store:
         return self._path.with_suffix(f".{hashlib.sha256(id.encode()).hexdigest()[:32]}.stop")
 
     def _update(self, db: sqlite3.Connection, id: str, changes: Row) -> None:
+        proof = (changes := dict(changes)).pop("proof", None)
         columns = ", ".join(f"{name} = ?" for name in changes)
-        db.execute(f"UPDATE jobs SET {columns} WHERE id = ? AND finished IS NULL", (*changes.values(), id))
+        query = f"UPDATE jobs SET {columns} WHERE id = ? AND finished IS NULL"
+        if db.execute(query, (*changes.values(), id)).rowcount and proof:
+            held = "SELECT rowid AS age, sum(length(proof)) OVER (ORDER BY rowid DESC) AS bytes FROM proofs"
+            room = self._limits.proofs_bytes - len(proof)
+            db.execute(
+                f"DELETE FROM proofs WHERE rowid IN (SELECT age FROM ({held}) WHERE bytes > ?)", (room,)
+            )
+            db.execute("INSERT INTO proofs VALUES (?, ?)", (id, proof))
         if "finished" in changes:
             db.execute("DELETE FROM archives WHERE id = ?", (id,))
             latest = "SELECT number FROM jobs WHERE finished IS NOT NULL ORDER BY finished DESC"

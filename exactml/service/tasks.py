@@ -4,8 +4,8 @@ import errno
 import gc
 import json
 import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -13,15 +13,18 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 import exactml
+from exactml.errors import InputError
 from exactml.formats import Contents, load
 from exactml.formats.labels import plain_members
 from exactml.formats.request import answer
 from exactml.models import Gaussian, HiddenCommunity, Observations, TwoCommunities, named_model
 from exactml.problems.positions import as_members
 from exactml.service.channel import Channel
+from exactml.service.limits import Limits
 
 T = TypeVar("T")
 OUT_OF_MEMORY = errno.ENOMEM  # a worker's exit status
+_LEAST_FILE_BYTES = 64 << 20  # so that compiled kernels can still be saved
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,9 @@ class Task:
     """A validated solve or fit. The database stores these fields, so their meaning is fixed."""
 
     archive: bytes  # the data as .npz; for a solve, with its problem posed
-    search: dict[str, Any]  # keywords for `answer`, with `start` as positions; or "fit" and that model's
+    search: dict[
+        str, Any
+    ]  # keywords for `answer`, with positions for `start` and true for `proof`; or for a "fit"
     summary: str  # what was read, and what was set aside
     key: str  # equal for two tasks only if a proven answer to one answers the other; "" keeps no answer
     members: list[Any] | None = None  # the positions of an answer to score, which is never stored
@@ -41,6 +46,8 @@ class Task:
 class Outcome(NamedTuple):
     status: str
     answer: str  # as JSON
+    proof: bytes | None = None
+    error: str | None = None  # why a proof that was asked for is not there
 
 
 def warm_solver() -> None:
@@ -64,9 +71,35 @@ def guarded(function: Callable[..., T], *args: Any) -> T:
         raise
 
 
-def run(task: Task, channel: Channel) -> Outcome:
-    watched = {"on_progress": channel.report, "stop": channel.stopped}
-    return (_fit if "fit" in task.search else _solve)(task.contents(), **task.search, **watched)
+def run(task: Task, channel: Channel, limits: Limits) -> Outcome:
+    options = task.search | {"on_progress": channel.report, "stop": channel.stopped}
+    if not options.pop("proof", False):
+        return (_fit if "fit" in options else _solve)(task.contents(), **options)
+    try:
+        with files_within(max(limits.proofs_bytes, _LEAST_FILE_BYTES)):  # a long proof's steps wait on disk
+            outcome = _solve(task.contents(), proof=channel.proof, **options)
+    except OSError as error:
+        raise InputError(f"cannot write the proof: {error.strerror}") from None
+    except InputError as error:  # the server's folders are no business of the caller's
+        raise InputError(str(error).replace(str(channel.proof), "the proof")) from error.__cause__
+    if (size := channel.proof.stat().st_size) > (most := limits.proof_bytes):
+        return outcome._replace(error=f"its proof has {size:,} bytes, and this server keeps at most {most:,}")
+    return outcome._replace(proof=channel.proof.read_bytes())
+
+
+@contextmanager
+def files_within(size: int) -> Iterator[None]:
+    """Make a write fail that would take any file of this process past so many bytes, except on Windows."""
+    with ExitStack() as stack:
+        with suppress(ImportError, OverflowError):
+            import resource
+
+            soft, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
+            stack.callback(resource.setrlimit, resource.RLIMIT_FSIZE, (soft, hard))
+            resource.setrlimit(
+                resource.RLIMIT_FSIZE, (size if soft == resource.RLIM_INFINITY else min(size, soft), hard)
+            )
+        yield
 
 
 def _solve(contents: Contents, start: list[Any] | None, **options: Any) -> Outcome:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import exactml
 from tests.service.running import EDGES
 
 PAGE = (Path(__file__).parents[2] / "docs" / "service.md").read_text("utf-8")
@@ -16,10 +17,12 @@ def test_the_examples_in_the_manual_work(server, tmp_path, monkeypatch):
     Path("friends.csv").write_bytes(EDGES)
     page = PAGE.replace("localhost:8000", server.url.removeprefix("http://"))
     page = page.replace("~/.local/share/exactml", str(server.data))
+    page = page.replace("-o planted.proof", "--retry 60 --retry-delay 5 --retry-all-errors -o planted.proof")
     calls = re.findall(r"^(?:id=\$\(|sed .*\| )?curl .*", page, re.MULTILINE)
     strict = "set -e; curl() { command curl --fail --silent --noproxy '*' \"$@\"; }"
     replies = subprocess.check_output(["sh", "-c", "\n".join([strict, *calls])], text=True)
-    assert len(replies.splitlines()) == len(calls) - 2 > 5  # one is saved, and one is piped
+    assert len(replies.splitlines()) == len(calls) - 4 > 5  # two are saved, and two are piped
+    assert exactml.verify(exactml.read("planted.json").problem, "planted.proof").status == "optimal"
 
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
     assert names["result"].members == names["ranking"][0].members == names["mle"].members

@@ -18,11 +18,13 @@ def test_every_example_works(server):
             content = operation.get("requestBody", {}).get("content")
             example = content and content["application/json"]["example"]
             id = next((response.json()["id"] for response in tried if response.status_code == 202), None)
+            if path.endswith("/proof"):
+                server.finished(id)
             headers = {"Authorization": f"Bearer {token}"} if "security" in operation else None
             tried.append(
                 server.http.request(method, path.format(id=id), params=query, json=example, headers=headers)
             )
-    assert len(tried) == 11
+    assert len(tried) == 12
     assert [response.text for response in tried if not response.is_success] == []
 
 
@@ -46,4 +48,4 @@ def test_schemathesis_finds_no_fault(server, tmp_path):
     command += ["--suppress-health-check=all", f"--header=Authorization: Bearer {token}"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
-    assert "Tested: 11" in run.stdout
+    assert "Tested: 12" in run.stdout

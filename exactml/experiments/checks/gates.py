@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -30,6 +30,7 @@ class Gates:
     max_gap: float | None = None
     max_relative_gap: float | None = None
     baseline: list[Outcome] | None = None
+    require_proof: bool = False
 
     def __post_init__(self) -> None:
         for name, most in (("min_optimal_rate", 1), ("max_gap", _FINITE), ("max_relative_gap", _FINITE)):
@@ -38,7 +39,9 @@ class Gates:
 
     def apply(self, outcomes: list[Outcome]) -> Iterator[Gate]:
         """Judge the run, and note on each outcome the gates that it does not pass."""
-        if self == Gates():
+        if self.require_proof:
+            yield _verified(outcomes)
+        if replace(self, require_proof=False) == Gates():
             yield _each("all-optimal", outcomes, lambda it: it.is_optimal, "optimal")
         if self.min_optimal_rate is not None:
             yield _rate(outcomes, self.min_optimal_rate)
@@ -70,6 +73,15 @@ def _each(name: str, outcomes: list[Outcome], holds: Callable[[Outcome], bool | 
         outcome.violations += [name] * (not verdict)
     message = f"{verdicts.count(True):,} of {len(outcomes):,} are {wanted}{_open(verdicts.count(None))}"
     return Gate(name, all(verdicts), message, None in verdicts and False not in verdicts)
+
+
+def _verified(outcomes: list[Outcome]) -> Gate:
+    gate = _each(
+        "require-proof", outcomes, lambda it: it.optimum_source == "verified", "backed by a valid proof"
+    )
+    if first := next((it for it in outcomes if it.proof_failure), None):
+        gate.message += f"; for {first.instance}, {first.proof_failure}"
+    return gate
 
 
 def _rate(outcomes: list[Outcome], least: float) -> Gate:

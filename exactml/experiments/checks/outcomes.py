@@ -12,6 +12,7 @@ from exactml.experiments.checks.references import Reference, Source, reference
 from exactml.models import Instance
 from exactml.problems import Problem
 from exactml.problems.positions import as_members, as_positions
+from exactml.proofs.checking import Verdict
 
 Number = int | float
 Range = tuple[Number | None, Number | None]  # the least and the most; None for infinity
@@ -25,6 +26,7 @@ class Outcome(msgspec.Struct, kw_only=True):
     status: str
     optimum: Number | None
     optimum_source: Source
+    proof_failure: str | None = None
     best_known: Number | None = None
     bound: Number | None = None
     objective: Number | None = None
@@ -65,6 +67,10 @@ class Outcome(msgspec.Struct, kw_only=True):
 
     @property
     def finding(self) -> str:
+        return self._standing + (f"; no valid proof: {self.proof_failure}" if self.proof_failure else "")
+
+    @property
+    def _standing(self) -> str:
         if self.objective is None or self.is_optimal:
             return ": ".join(filter(None, [self.status, self.message]))
         known = "is" if self.optimum is not None else "is not proven: it lies from"
@@ -72,7 +78,13 @@ class Outcome(msgspec.Struct, kw_only=True):
 
 
 def judge(
-    name: str, digest: str, instance: Instance, reply: Reply, earlier: Outcome | None, limit: float | None
+    name: str,
+    digest: str,
+    instance: Instance,
+    reply: Reply,
+    earlier: Outcome | None,
+    limit: float | None,
+    proof: Verdict | None,
 ) -> Outcome:
     """`earlier` is the baseline's outcome on the same problem, and `limit` the time for a reference solve."""
     problem, found = instance.problem, reply.mask
@@ -86,7 +98,7 @@ def judge(
         except (IndexError, ValueError):
             raise InputError("the baseline's positions are not those of this problem's vertices") from None
         before = problem.feasible_mask(members, "the baseline's answer")
-    known = reference(instance, [it for it in (found, before, planted) if it is not None], limit)
+    known = reference(instance, [it for it in (found, before, planted) if it is not None], limit, proof)
     at_best = True if known.proven else None
     outcome = Outcome(
         instance=name,
@@ -94,6 +106,7 @@ def judge(
         status=reply.failure or ("optimal" if known.proven else "unproven"),
         optimum=known.objective if known.proven else None,
         optimum_source=known.source,
+        proof_failure=None if proof is None else proof.failure,
         best_known=known.objective,
         bound=known.bound,
         moved=reply.moved,

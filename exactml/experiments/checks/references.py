@@ -8,8 +8,9 @@ from exactml.base.arrays import Mask
 from exactml.errors import InputError
 from exactml.models import Instance
 from exactml.problems import Problem
+from exactml.proofs.checking import Verdict
 
-Source = Literal["stored", "solved", "stale"]
+Source = Literal["stored", "solved", "stale", "verified"]
 REFERENCE_TIME_LIMIT = 60.0
 _ROUNDING = 1e-9  # float weights: a bound is called wrong only if it is passed by more than this share
 
@@ -26,12 +27,18 @@ class Reference(NamedTuple):
         return self.objective == self.bound
 
 
-def reference(instance: Instance, rivals: list[Mask], time_limit: float | None) -> Reference:
-    """The sealed one, or else the solver's. `rivals` are feasible sets, which may improve on it."""
+def reference(
+    instance: Instance, rivals: list[Mask], time_limit: float | None, proof: Verdict | None
+) -> Reference:
+    """A valid proof's, or the sealed one, or else the solver's. The feasible `rivals` may improve on it."""
     problem = instance.problem
     known = (instance.optimum or instance.best_known) if instance.seal else None
     source: Source = "stored" if known else "stale" if instance.seal else "solved"
-    if known:
+    if proof and proof.bound is not None:
+        source, members = "verified", proof.members
+        bound = problem.objective(members) if proof.status == "optimal" else proof.bound
+        rivals = [*rivals, problem.feasible_mask(known.members)] if known else rivals
+    elif known:
         members, bound = known.members, getattr(known, "bound", known.objective)
     else:
         start = problem.members(_best(problem, rivals)) if rivals else None

@@ -15,7 +15,7 @@ from exactml.experiments.checks.outcomes import Outcome
 from exactml.experiments.checks.suites import REPORT_FORMAT
 from exactml.experiments.stored import read_stamped, stamped
 
-VERSION = 4  # written only where an answer is a partition, which version 3 cannot hold
+VERSION = 4  # written only for what version 3 cannot hold: a partition, or a verified optimum
 _BLAME = {
     "heuristic": "the heuristic fell short of the optimum",
     "mle": "the answer is optimal, but the MLE is not the planted set",
@@ -78,7 +78,8 @@ class Report(msgspec.Struct, kw_only=True):
 
     def to_dict(self) -> dict[str, Any]:
         parted = any(it.positions and isinstance(it.positions[0], list) for it in self.instances)
-        return stamped(self, REPORT_FORMAT, VERSION if parted else 3) | {
+        verified = any(it.optimum_source == "verified" for it in self.instances)
+        return stamped(self, REPORT_FORMAT, VERSION if parted or verified else 3) | {
             "passed": self.passed,
             "complete": self.complete,
             "optimal_rate": self.optimal_rate,

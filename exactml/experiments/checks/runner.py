@@ -17,6 +17,7 @@ from exactml.experiments.checks.commands import Command
 from exactml.experiments.checks.gates import Gate, Gates
 from exactml.experiments.checks.heuristics import KERNIGHAN_LIN, Heuristic, Reply, ask, blinded, prepare
 from exactml.experiments.checks.outcomes import Outcome, judge
+from exactml.experiments.checks.proofs import verified
 from exactml.experiments.checks.references import REFERENCE_TIME_LIMIT
 from exactml.experiments.checks.reports import Report
 from exactml.experiments.checks.suites import Entry, entries
@@ -48,6 +49,7 @@ def check(
     max_gap: float | None = None,
     max_relative_gap: float | None = None,
     baseline: PathLike | Report | None = None,
+    require_proof: bool = False,
     time_limit: float | None = TIME_LIMIT,
     reference_time_limit: float | None = REFERENCE_TIME_LIMIT,
     rebalance: bool = False,
@@ -62,8 +64,9 @@ def check(
     heuristic: a function from a problem to its answer, "module:function", "file.py:function" or a name.
     command: in its place, a program such as "./solver {input}", which gets a file in `input_format`.
     min_optimal_rate, max_gap, max_relative_gap, baseline: the gates. A baseline is an earlier report.
+    require_proof: verify the FILE.proof beside each file, judge by what it shows, and fail if there is none.
     time_limit: the heuristic's, in seconds for each instance.
-    reference_time_limit: the solver's. Without a proof by then, a gap is a range and no answer is optimal.
+    reference_time_limit: the solver's or the verifier's. Without a proof by then, a gap is a range.
     rebalance: move vertices until an answer of the wrong size has the right one, rather than call it invalid.
     read: turns a file into an instance, as `functools.partial(exactml.read, k=5)` does for plain graphs.
 
@@ -74,9 +77,12 @@ def check(
     earlier = baseline if baseline is None or isinstance(baseline, Report) else Report.load(baseline)
     if earlier is not None and not earlier.complete:
         raise InputError("the baseline is incomplete, as its run was interrupted; run that check again")
-    gates = Gates(min_optimal_rate, max_gap, max_relative_gap, None if earlier is None else earlier.instances)
+    answers = None if earlier is None else earlier.instances
+    gates = Gates(min_optimal_rate, max_gap, max_relative_gap, answers, require_proof)
     limit, listed = checked_limit(time_limit), entries(suite)
     reference_limit = checked_limit(reference_time_limit, "the reference's time limit")
+    if require_proof and (loose := [name for name, entry in listed if isinstance(entry, Instance)]):
+        raise InputError(f"`require_proof` needs files, since a proof is kept beside one; {loose[0]} is none")
     whole_number("seed", seed, 0)
     before = {it.problem_hash: it for it in gates.baseline or ()}
     outcomes: dict[str, Outcome] = {}
@@ -100,7 +106,14 @@ def check(
                 for case, future in completed(pool, _cases(listed, read), start):
                     with naming(case.name):
                         reply = _reply(future, limit)
-                        outcomes[case.name] = judge(*case, reply, before.get(case.digest), reference_limit)
+                        proof = (
+                            verified(case.instance.problem, case.name, reference_limit)
+                            if require_proof
+                            else None
+                        )
+                        outcomes[case.name] = judge(
+                            *case, reply, before.get(case.digest), reference_limit, proof
+                        )
                     advance()
         except KeyboardInterrupt:
             if len(outcomes) < len(listed):  # else there is nothing left to stop

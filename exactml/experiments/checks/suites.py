@@ -1,13 +1,14 @@
 """Suites of instances: freezing one with its optima, and listing what one holds."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from exactml.base.arguments import whole_number
 from exactml.base.output import PathLike
 from exactml.errors import InputError
+from exactml.experiments.checks.proofs import prove, verified
 from exactml.experiments.progress import progress_bar
 from exactml.formats import SAMPLE, Contents, read, write
 from exactml.formats.files import format_to_write
@@ -15,18 +16,24 @@ from exactml.formats.registry import SUFFIXES
 from exactml.formats.source import suffix_of
 from exactml.models import Instance, Model
 from exactml.problems import Problem
+from exactml.problems.results import Result
 
 MAX_COUNT = 100_000
 REPORT_FORMAT = "exactml-check"
 Entry = Path | Instance
 
 
-def solved(instance: Instance, path: Path, format: str | None, time_limit: float | None) -> Instance:
+def solved(
+    instance: Instance, path: Path, format: str | None, proof: bool, time_limit: float | None
+) -> tuple[Instance, Result]:
     """The instance for that file, with its optimum if that is proven in time."""
     if format_to_write(path, format)[1] == "json":
         Contents.of(instance).check_objects("JSON")  # before a proof is spent on it
-    result = instance.solve(time_limit=time_limit)
-    return instance.sealed(result) if result.status == "optimal" else instance
+    if proof:
+        result = prove(instance, path, verified(instance.problem, path), time_limit=time_limit)
+    else:
+        result = instance.solve(time_limit=time_limit)
+    return instance.sealed(result) if result.status == "optimal" else instance, result
 
 
 def freeze(
@@ -38,12 +45,15 @@ def freeze(
     name: str = "instance",
     format: str = "json",
     solve: bool = True,
+    proof: bool = False,
     time_limit: float | None = None,
+    on_result: Callable[[Result], object] = lambda _: None,
 ) -> dict[Path, bool]:
     """Save the samples of `count` seeds from `seed` on, and say of each file whether it holds its optimum.
 
     A file that is already there is kept, so the same call resumes, and a larger count extends. It gains
-    an optimum only if nobody has edited it.
+    an optimum only if nobody has edited it. With `proof`, each gets one beside it, and an optimum counts only
+    if that shows it. `on_result` is told of each solve.
     """
     model.check_samplable()
     seeds = range(whole_number("seed", seed, 0), seed + whole_number("count", count, 1, MAX_COUNT))
@@ -60,10 +70,20 @@ def freeze(
             proven[path] = bool(old.optimum and old.seal)
     with progress_bar("instances", count) as advance:
         for each, path in paths.items():
+            result = None
             if path not in proven or (solve and not proven[path] and SAMPLE.holds(path)):
                 instance = model.sample(each)
-                write(instance := solved(instance, path, None, time_limit) if solve else instance, path)
+                if solve:
+                    instance, result = solved(instance, path, None, proof, time_limit)
+                write(instance, path)
                 proven[path] = instance.optimum is not None
+            elif proof and proven[path]:
+                instance = read(path)
+                if (earlier := verified(instance.problem, path)).status != "optimal":
+                    result = prove(instance, path, earlier, time_limit=time_limit)
+                    proven[path] = result.status == "optimal"
+            if result:
+                on_result(result)
             advance()
     return {path: proven[path] for path in paths.values()}
 
