@@ -72,7 +72,7 @@ def guarded(function: Callable[..., T], *args: Any) -> T:
 
 
 def run(task: Task, channel: Channel, limits: Limits) -> Outcome:
-    options = task.search | {"on_progress": channel.report, "stop": channel.stopped}
+    options: dict[str, Any] = task.search | {"on_progress": channel.report, "stop": channel.stopped}
     if not options.pop("proof", False):
         return (_fit if "fit" in options else _solve)(task.contents(), **options)
     try:

@@ -50,7 +50,7 @@ def test_the_answer_is_that_of_the_command_line(server, tmp_path, content, query
 
 def test_every_flag_of_solve_is_a_parameter():
     local = {"files", "as_json", "output", "plot", "server", "scheduler"}
-    assert inspect.signature(solve).parameters.keys() - local <= queries.SolveQuery.model_fields.keys()
+    assert inspect.signature(solve).parameters.keys() - local <= queries.JobQuery.model_fields.keys()
 
 
 def test_the_command_line_can_solve_on_the_server(server, tmp_path):
