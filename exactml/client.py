@@ -95,11 +95,12 @@ class Client:
         **options: Any,
     ) -> Fit:
         """`exactml.fit`, by default with the server's time limit for a solve."""
-        from exactml.estimators.fitting.api import _read, fit
+        from exactml.estimators.fitting.api import fit
+        from exactml.estimators.fitting.data import complete_data
 
         check_name(model)
         settings = Fitting(**options)
-        pairs, diagonal, names = _read(data, labels, weight)
+        pairs, diagonal, names = complete_data(data, labels, weight)
         query = {
             each.name: getattr(settings, each.name) for each in declared(Fitting) if each.name in options
         }

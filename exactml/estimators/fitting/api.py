@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from exactml.base.arrays import Floats, Labels, Mask
+from exactml.base.arrays import Labels, Mask
 from exactml.base.cores import cores
-from exactml.base.wording import counted
-from exactml.errors import InputError
 from exactml.estimators.fitting import bounds
+from exactml.estimators.fitting.data import complete_data
 from exactml.estimators.fitting.ledger import Ledger
 from exactml.estimators.fitting.nulls import Null, choose_null
 from exactml.estimators.fitting.options import Fitting, check_name
@@ -20,12 +19,9 @@ from exactml.estimators.fitting.results import Fit, FitProgress, Size
 from exactml.estimators.fitting.scan import Scan
 from exactml.estimators.fitting.scoring import Scoring
 from exactml.estimators.fitting.significance import Outcome, monte_carlo, usual_draws
-from exactml.models import Instance, Observations
-from exactml.models.reading import read_observations
 from exactml.problems.results import Status
 from exactml.solver.search.threads import blas_threads
 from exactml.solver.settings import Settings
-from exactml.weights import Weights
 
 _EFFORT = 20  # of the search for a first answer, in units of the test's
 _TEST_SHARE = 0.5  # of the time limit, by when the test ends
@@ -50,26 +46,10 @@ def fit(
     """
     check_name(model)
     settings = Fitting(**options)
-    weights, diagonal, names = _read(data, labels, weight)
+    weights, diagonal, names = complete_data(data, labels, weight)
     run = _Run(Scoring(model, weights, settings.k), settings)
     outcome = run.finish(choose_null(settings.null, weights, diagonal, settings.samples, run.test_rng))
     return run.result(model, names, outcome)
-
-
-def _read(data: Any, labels: Iterable[Hashable] | None, weight: str | None) -> tuple[Weights, Floats, Labels]:
-    """The pairs, the diagonal and the labels."""
-    if isinstance(data, Instance):
-        labels = data.problem.labels if labels is None else labels
-        data = data.problem.pairs if data.observed is None else data.observed
-    if isinstance(data, Weights):
-        data = Observations(data, np.zeros(data.n))
-    observed, names = read_observations(data, labels, weight, diagonal=True)
-    if absent := int(np.count_nonzero(np.isnan(observed.pairs.values))) // 2:
-        raise InputError(
-            f"{counted(absent, 'pair is', 'pairs are')} missing, and a fit needs them all: with gaps, the "
-            "heaviest set of a size need not be its likeliest. Fill them in, or leave out their vertices"
-        )
-    return observed.pairs, observed.diagonal, names
 
 
 class _Run:

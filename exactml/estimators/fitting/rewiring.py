@@ -1,5 +1,6 @@
 """Random graphs with the degrees of a given one."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,14 +25,22 @@ class Chain:
     """
 
     def __init__(self, rows: csr_array, pulls: Floats | None, rng: np.random.Generator) -> None:
-        self.starts, heads = rows.indptr.astype(np.int32), rows.indices.astype(np.int32)
+        self.starts, self._heads = rows.indptr.astype(np.int32), rows.indices.astype(np.int32)
         self._pulls = np.empty(0) if pulls is None else pulls
-        self._origin = heads, np.argsort(heads, kind="stable").astype(np.int32)
-        self._origin = self.draw(rng)
+        self._seed = int(rng.integers(1 << 62))
 
     def draw(self, rng: np.random.Generator) -> tuple[Any, Any]:
         """For each end of an edge, in rows that are not sorted: the other end's vertex, and its place."""
-        heads, twins, n = self._origin[0].copy(), self._origin[1].copy(), len(self.starts) - 1
+        return self._traded(*map(np.copy, self._origin), rng)
+
+    @cached_property
+    def _origin(self) -> tuple[Any, Any]:
+        """Left to the first draw, for which a short time limit may leave no time."""
+        twins = np.argsort(self._heads, kind="stable").astype(np.int32)
+        return self._traded(self._heads.copy(), twins, np.random.default_rng(self._seed))
+
+    def _traded(self, heads: Any, twins: Any, rng: np.random.Generator) -> tuple[Any, Any]:
+        n = len(self.starts) - 1
         _trade(self.starts, heads, twins, self._pulls, rng.integers(n, size=(_TRADES * n, 2)), rng)
         return heads, twins
 

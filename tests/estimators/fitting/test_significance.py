@@ -229,3 +229,9 @@ def test_draws_end_early_on_noise_and_do_not_depend_on_the_threads(monkeypatch):
     one, two = (exactml.fit(WEIGHTS, "gaussian-sbm", threads=threads, time_limit=None) for threads in (1, 2))
     assert (one.p_value, one.draws) == (two.p_value, two.draws)
     assert one.draws < 999 and one.p_value == 20 / one.draws and one.significant is False
+
+
+def test_no_graph_is_rewired_when_there_is_no_time_for_a_test(monkeypatch):
+    monkeypatch.setattr("exactml.estimators.fitting.rewiring._trade", None)
+    found = exactml.fit(nx.karate_club_graph(), "bernoulli-sbm", weight=None, time_limit=0)
+    assert (found.p_value, found.draws) == (None, 0)
