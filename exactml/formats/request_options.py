@@ -40,9 +40,10 @@ class Goal:
 
     def __post_init__(self) -> None:
         modelled = self.model not in (None, "none")
+        stated = {name: getattr(self, name) is not None for name in ("k", "parts", "imbalance")}
+        stated["model"] = modelled
         for one, other, advice in _CLASHES:
-            values = (modelled if name == "model" else getattr(self, name) for name in (one, other))
-            if all(value is not None and value is not False and value not in ((), []) for value in values):
+            if all(stated.get(name, getattr(self, name)) for name in (one, other)):
                 raise InputError(f"`{one}` does not go with `{other}`: {advice}")
         if modelled and isinstance(self.k, tuple | list):
             raise InputError("a model has one size, so `k` cannot be a range; exactml fit finds the size")

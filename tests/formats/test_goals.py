@@ -203,3 +203,21 @@ def test_a_range_has_the_solutions_of_all_its_sizes():
 def test_a_diagonal_that_is_set_aside_can_still_be_seen(text):
     assert (loaded(text).diagonal.tolist(), loaded(text).unused_diagonal.tolist()) == ([0, 0], [1, 2])
     assert loaded(text, diagonal=True).unused_diagonal is None
+
+
+@pytest.mark.parametrize(
+    ("goal", "shape"),
+    [
+        ({"k": np.int64(3)}, {"k": 3}),
+        ({"k": np.int64(3), "bisection": np.True_}, {"k": 3}),
+        ({"parts": np.int32(4)}, {"parts": 4}),
+        ({"imbalance": np.float64(0.03)}, {"k": (97, 103)}),
+    ],
+)
+def test_numpys_numbers_pose_a_problem(goal, shape):
+    assert json.dumps(exactml.read(PATH, **goal).problem.shape) == json.dumps(shape)
+
+
+def test_an_instance_needs_a_problem():
+    with pytest.raises(InputError, match="got Graph"):
+        Instance.of(GRID, planted=[(0, 0)])
