@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _FILE = "An instance, a graph or a matrix; - is standard input."
 _OUTPUT = "Save the probabilities as .json, a table (.csv, .tsv, .xlsx) or a graph (.graphml, .gml, .gexf)."
 _REFERENCE = "For two communities, give the chance of being on this vertex's side. By default the surest."
+_START = "The set from which one run of the chain begins: its members, or a file such as an answer of solve."
 _PANEL = "Finding the probabilities"
 _SURE = 0.95
 _MOST_ROWS = 100
@@ -31,6 +32,7 @@ def posterior(
     file: Annotated[str, typer.Argument(metavar="FILE", help=_FILE)],
     *,
     reference: Annotated[str | None, flag(_REFERENCE, "LABEL", panel=_PANEL)] = None,
+    start: Annotated[list[str] | None, flag(_START, "LABELS|FILE", panel=_PANEL)] = None,
     options: Annotated[Given, Flags({_PANEL: Weighing})],
     as_json: AsJson = False,
     output: Annotated[str | None, output_flag(_OUTPUT)] = None,
@@ -43,10 +45,12 @@ def posterior(
     from exactml.base.wording import naming
     from exactml.estimators.bayes import weigh
     from exactml.formats.answers import write_vertices
+    from exactml.formats.starts import Start
 
     if output == "-":
         as_json, output = True, None
     form = check_outputs([file], output, plot)
+    begun = Start(start) if start else None
     with naming(shown(file)):
         contents = request.contents(file)
         if contents.model is None:
@@ -59,6 +63,8 @@ def posterior(
         check_room(form, instance, contents)
         if text := "; ".join(contents.notes) if as_json else contents.summary():
             say(f"{shown(file)}: {in_flags(text)}", err=as_json)
+        if begun:
+            options = options | {"start": begun.members(instance.problem, file)}
         run = partial(weigh, contents.model, instance, reference=_vertex(reference, instance), **options)
         with stop_on_interrupt() as stop, live_progress(_progress_line) as on_progress:
             found = run(stop=stop, on_progress=on_progress)

@@ -1,5 +1,6 @@
 import json
 import signal
+from pathlib import Path
 
 import networkx as nx
 import pandas as pd
@@ -7,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from exactml import Bernoulli, TwoCommunities, posterior
-from exactml.estimators import tempering
+from exactml.estimators import sampling, tempering
 from tests.commands import app
 
 GRAPH = nx.relabel_nodes(nx.barbell_graph(4, 1), dict(enumerate(["a", "b", "c", "d", "$x^$", *"fghi"])))
@@ -57,6 +58,21 @@ def test_an_unconverged_result_says_so_everywhere(exact):
     assert set(pd.read_csv("p.csv").status) == {"unconverged"}
 
 
+@pytest.mark.parametrize("start", ["a,b,c,d", "answer.json"])
+def test_one_run_begins_at_the_start(exact, monkeypatch, start):
+    Path("answer.json").write_text(json.dumps({"members": list("abcd")}))
+    build, starts = tempering.Ladder.__init__, []
+
+    def watched(ladder, target, rng, start):
+        starts.append(start)
+        build(ladder, target, rng, start)
+
+    monkeypatch.setattr(tempering.Ladder, "__init__", watched)
+    monkeypatch.setattr(sampling, "message_passing", None)
+    run(f"{MODEL} --start {start} --time-limit 0", status=3)
+    assert [mask.tolist() for mask in starts if mask is not None] == [[True] * 4 + [False] * 5]
+
+
 def test_ctrl_c_saves_what_there_is(exact, monkeypatch):
     start = tempering.Ladder.__init__
     pressed = []
@@ -77,6 +93,7 @@ def test_ctrl_c_saves_what_there_is(exact, monkeypatch):
         ("", "needs a model: give --model"),
         (f"{MODEL} --reference z", "'z', which is not a vertex"),
         (f"{MODEL} --reference a,b", "must name one vertex"),
+        (f"{MODEL} --start a,b", "start has 2 vertices"),
         (f"{MODEL} --include a", "do not apply to a posterior"),
         (f"{MODEL} --parts 3", "does not apply to a partition"),
         (f"{MODEL} --method exact --max-sets 100", "would enumerate"),
