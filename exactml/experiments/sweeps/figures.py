@@ -216,8 +216,11 @@ def _phase(sweep: Sweep, rows: list[Row]) -> Phase:
         phase.rates[cell, ks.index(k)] = row.exact_rate
         if row.unresolved:
             phase.unresolved.append((k, ys[cell]))
-    if sweep.plan.own or axis not in STRENGTHS:
+    if sweep.plan.own:
         return phase
+    if axis not in STRENGTHS:
+        limits = {k: sweep.threshold([row for row in rows if row.k == k], "signal") for k in ks}
+        return phase._replace(exact={k: limit for k, limit in limits.items() if limit is not None})
     model, sized = model_from_dict(sweep.point(rows[-1]).model), []
     # The outer cells reach half a step past their own k.
     before, after = np.diff(ks)[[0, -1]] / 2 if ks[1:] else (0, 0)

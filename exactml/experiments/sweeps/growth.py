@@ -26,6 +26,8 @@ def grown(folder: Path, stored: Plan, asked: Plan, measured: set[str]) -> tuple[
     both = {name: sorted({*values, *old.dimensions[name]}) for name, values in new.dimensions.items()}
     methods = {name: kind for name, kind in stored.methods.items() if name in measured - asked.methods.keys()}
     methods |= asked.methods
+    if asked.methods.keys() < measured:  # the curves keep their order, and so their colours
+        methods = {name: methods[name] for name in stored.methods if name in methods} | methods
     values = {name: both.pop(name) for name in new.values}
     settings = replace(new, **both, values=values, estimators=list(methods), along=new.along or old.along)
 

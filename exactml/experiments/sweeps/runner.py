@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from msgspec.structs import replace
 
@@ -118,8 +118,8 @@ def sweep(
     return result
 
 
-def _planned(settings: Design, named: dict[str, Method], source: Source) -> tuple[Plan, str | None]:
-    """The plan, and the family of its model, if its samples have one."""
+def _planned(settings: Design, named: dict[str, Method], source: Source) -> tuple[Plan, str]:
+    """The plan, and the family of its problems."""
     if taken := sorted(RESERVED & settings.values.keys()):
         raise InputError(f"a parameter cannot be called {taken[0]}, which is a column of the results")
     found = {point.place: (point, model) for point, model in points(settings, source)}
@@ -143,13 +143,13 @@ def _planned(settings: Design, named: dict[str, Method], source: Source) -> tupl
             check_size(settings.n[-1], what="an estimator that is given the full matrix")
         elif method != "mle":
             check_applies(model if isinstance(model, Model) else without_model(method), method)
-    return plan, getattr(model, "family", None)
+    return plan, sample.problem.family if sample else cast(Model, model).family
 
 
 def _run(
     held: Held,
     source: Source,
-    family: str | None,
+    family: str,
     named: dict[str, Method],
     trusted: list[str],
     trials: int,
@@ -194,12 +194,11 @@ def _run(
                 advance()
 
 
-def _warm_up(estimators: list[Method], recipe: bytes, family: str | None) -> None:
+def _warm_up(estimators: list[Method], recipe: bytes, family: str) -> None:
     if isinstance(model := unpacked(recipe), Sampler):
         model.function.load()
     for method in estimators:
-        if family is not None or isinstance(method, UserFunction):
-            warm_up(method, family or "")
+        warm_up(method, family)
 
 
 def _jobs(held: Held, named: Iterable[str], trials: int, earlier: Mapping[Any, Trial]) -> Iterator[Trial]:

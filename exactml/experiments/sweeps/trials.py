@@ -121,13 +121,24 @@ def _mle(instance: Instance, **options: Any) -> dict[str, Any]:
 def _stopped(instance: Instance, incumbent: Iterable[Hashable]) -> dict[str, Any]:
     """An incumbent that beats the planted set still settles that the MLE fails."""
     found, planted = (instance.problem.mask(it) for it in (incumbent, instance.planted or ()))
-    return {"exact": 0.0} if instance.problem.advantage(found, planted) > 0 else {}
+    return {"exact": 0.0} if _ruled_out(instance) or instance.problem.advantage(found, planted) > 0 else {}
+
+
+def _ruled_out(instance: Instance) -> bool:
+    """Whether the planted set is no solution of the problem, as where a user's model draws its size."""
+    try:
+        instance.problem.feasible_mask(instance.planted or ())
+    except InputError:
+        return True
+    return False
 
 
 def _planted_is_mle(instance: Instance, **options: Any) -> dict[str, Any]:
     """The same chance as `_mle` gives, without finding the optimum where the planted set is beaten."""
     from exactml.solver.api import challenge
 
+    if _ruled_out(instance):
+        return {"exact": 0.0}
     outcome = challenge(instance.problem, instance.planted or (), TIE_CAP, **options)
     if not outcome.optimal:
         return {} if outcome.optimal is None else {"exact": 0.0}

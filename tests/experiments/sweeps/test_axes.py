@@ -125,3 +125,15 @@ def test_tables_come_as_data_frames(sizes):
     means = sizes.to_frame().groupby(["n", "signal"]).exact.mean()
     assert means.tolist() == pytest.approx(sizes.to_frame("summary").exact_rate.tolist())
     assert Sweep.of(sizes.plan, []).to_frame("crossings").empty
+
+
+def test_a_phase_diagram_along_p_has_the_threshold():
+    result = exactml.sweep(
+        "bernoulli-subgraph", n=30, k=[12, 16], p=[0.3, 0.99], q=0.1, trials=1, estimators="degree", workers=1
+    )
+    (line,) = figures.phase_figure(result).axes[0].lines
+    signals = [
+        named_model("bernoulli-subgraph", 30, k=k, p=p, q=0.1).signal
+        for k, p in zip(*line.get_data(), strict=True)
+    ]
+    assert signals == pytest.approx([1, 1])

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 import exactml
 from exactml import InputError
-from exactml.experiments.sweeps import Sweep, figures
+from exactml.experiments.sweeps import Sweep, figures, runner
 from tests.commands import app
 
 MANUAL = (Path(__file__).parents[3] / "docs" / "sweeps.md").read_text("utf-8")
@@ -101,3 +101,22 @@ def test_a_bad_function_is_refused_before_anything_is_written(model, more, messa
     with pytest.raises(InputError, match=message):
         run(model, **more, output=tmp_path / "new")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("more", [{}, {"planted_only": True}, {"time_limit": 0}])
+def test_a_planted_set_that_the_problem_rules_out_is_a_failure(more):
+    (row,) = run(noise=0.01, k=2, **more).summary
+    assert (row.exact_rate, row.unresolved) == (0, 0)
+
+
+def test_the_solver_is_warmed_up_for_the_functions_family(monkeypatch):
+    def pool(count, scheduler, warm):
+        warm()
+        raise KeyboardInterrupt
+
+    warmed = []
+    monkeypatch.setattr(runner, "pool", pool)
+    monkeypatch.setattr(runner, "warm_up", lambda *given: warmed.append(given))
+    with pytest.raises(KeyboardInterrupt):
+        run()
+    assert warmed == [("mle", "subset")]

@@ -106,3 +106,11 @@ def test_quick_trials_that_overtook_a_running_one_are_kept_but_not_counted(tmp_p
     assert (len(stopped.trials), stopped.summary[0].trials) == (5, 2)
     assert untimed(exactml.sweep("gaussian-sbm", **settings).trials) == untimed(whole.trials)
     assert len(lines(tmp_path)) == 6
+
+
+def test_a_run_of_some_estimators_keeps_the_order_of_all(tmp_path):
+    for signal, estimators in ((1, ["degree", "spectral"]), (2, ["degree"])):
+        exactml.sweep(
+            "gaussian-sbm", n=10, signal=signal, trials=1, estimators=estimators, workers=1, output=tmp_path
+        )
+    assert Sweep.load(tmp_path).plan.settings.estimators == ["degree", "spectral"]
