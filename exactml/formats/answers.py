@@ -93,7 +93,7 @@ def answer_format(path: PathLike) -> str:
 def most_solutions(problem: Problem, top: int | None) -> int:
     """How many solutions an answer can list, at most."""
     top = top or 1
-    if "parts" in problem.shape:
+    if problem.parts:
         return top
     free = problem.n - len(problem.include) - len(problem.exclude)
     least, most = (size - len(problem.include) for size in (problem.sizes[0], problem.sizes[-1]))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactml.base.arguments import MAX_DENSE, check_size
+from exactml.base.arguments import MAX_DENSE
 from exactml.base.arrays import Floats, Indices, Labels
 from exactml.base.wording import counted
 from exactml.errors import InputError, TooLarge
@@ -19,7 +19,7 @@ from exactml.models.named import in_use
 from exactml.problems import FAMILIES
 from exactml.problems.results import BestKnown, Solution
 from exactml.problems.sizes import Size
-from exactml.weights import Dense, Sparse, Weights
+from exactml.weights import Sparse, Weights
 from exactml.weights.numbers import check_finite
 
 
@@ -69,16 +69,17 @@ class Contents:
     @classmethod
     def of_matrix(cls, data: Floats, labels: Labels, **known: Any) -> "Contents":
         """From a symmetric array of floats, which is taken as it is."""
-        diagonal = data.diagonal().copy()
-        return cls(Dense(_with_diagonal(data, np.zeros(len(data)))), diagonal, labels, **known)
+        observed = Observations.of(data)
+        return cls(observed.pairs, observed.diagonal, labels, **known)
+
+    @property
+    def observed(self) -> Observations:
+        return Observations(self.pairs, self.diagonal)
 
     @cached_property
     def data(self) -> Floats:
         """Everything as one read-only matrix, which is made on first use, and only up to the dense limit."""
-        check_size(len(self.labels))
-        data = _with_diagonal(self.pairs.dense, self.diagonal).view()
-        data.flags.writeable = False
-        return data
+        return self.observed.matrix
 
     @property
     def matrix(self) -> Any:
@@ -86,9 +87,9 @@ class Contents:
         return self.pairs.rows if isinstance(self.pairs, Sparse) else self.pairs.dense
 
     @property
-    def missing(self) -> int:
-        """How many entries of `data` are NaN."""
-        return int(np.isnan(self.pairs.values).sum() + np.isnan(self.diagonal).sum())
+    def missing(self) -> float:
+        """The share of `data` that is NaN."""
+        return self.observed.missing_share
 
     def in_full(self, name: str) -> Floats:
         """`data`, for the writer of a format that holds every pair."""
@@ -200,15 +201,8 @@ class Contents:
             problem = FAMILIES[self.kind].of(self.pairs, vertex_weights=self.diagonal, **self.shape, **known)
             instance = Instance.of(problem)
         else:
-            instance = self.model.instance(Observations(self.pairs, self.diagonal), labels=self.labels)
+            instance = self.model.instance(self.observed, labels=self.labels)
             instance = instance.constrained(self.include, self.exclude)
         seal = self.seal if self.optimum or self.best_known else None
         instance = replace(instance, seed=self.seed, planted=self.planted)
         return replace(instance, optimum=self.optimum, best_known=self.best_known, seal=seal)
-
-
-def _with_diagonal(matrix: Floats, diagonal: Floats) -> Floats:
-    """The matrix itself if it has this diagonal already, bit for bit, and else a copy."""
-    if matrix.diagonal().tobytes() != diagonal.tobytes():
-        np.fill_diagonal(matrix := matrix.copy(), diagonal)
-    return matrix

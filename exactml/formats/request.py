@@ -66,8 +66,8 @@ class Request(Goal):
         parameters = {**self.model_options, **self._sizes(named, contents)}
         if self.reading.get("diagonal") or ("diagonal" in named.layout and contents.diagonal.any()):
             parameters["diagonal"] = True
-        if absent := contents.missing:
-            parameters.setdefault("missing", absent / (n * n + 1))
+        if share := contents.missing:
+            parameters.setdefault("missing", share)
         try:
             model = named_model(name, n, **parameters)
         except InputError as error:

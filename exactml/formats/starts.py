@@ -52,7 +52,7 @@ class Start:
         except InputError as error:
             one_name = len(self.texts) == 1 and "," not in self.texts[0]
             raise InputError(f"{error}{' or a file' * one_name}") from None
-        return lists if "parts" in problem.shape else [label for labels in lists for label in labels]
+        return lists if problem.parts else [label for labels in lists for label in labels]
 
 
 def _saved(text: str, problem: Problem, file: str) -> list[Any]:

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import struct
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,9 @@ from exactml.base.arrays import Floats, row_blocks
 from exactml.errors import InputError
 from exactml.models.observations import Observations
 from exactml.problems import Problem
+from exactml.problems.problem import check_problem
 from exactml.problems.results import BestKnown, Result, Solution
+from exactml.weights import Weights
 
 if TYPE_CHECKING:
     from exactml.models.model import Model
@@ -38,17 +40,22 @@ def json_number(value: float) -> float | str:
     return value if math.isfinite(value) else "Infinity" if value > 0 else "-Infinity"
 
 
+def edge_bytes(pairs: Weights) -> Iterator[bytes]:
+    """The sorted edges, as stored hashes and checksums take them."""
+    return (np.rec.fromarrays(list(run), dtype="<i4,<i4,<f8").tobytes() for run in pairs.edge_runs())
+
+
 def problem_hash(problem: Problem) -> str:
     """SHA-256 of all that decides the optimum. Stored files rely on it, and docs/files.md defines it."""
     k = ":".join(map(str, np.ravel(problem.k)))
-    parts = f" {problem.shape['parts']}" if "parts" in problem.shape else ""
+    parts = f" {problem.parts}" if problem.parts else ""
     digest = hashlib.sha256(f"{problem.family} {problem.n} {k}{parts}\n".encode())
     digest.update(problem.marked(problem.include).tobytes() + problem.marked(problem.exclude).tobytes())
     bands = map(problem.pairs.band, row_blocks(problem.n) if problem.n <= MAX_DENSE else ())
     for part in chain([problem.vertex_weights], bands):
         digest.update(np.ascontiguousarray(part + 0.0, dtype="<f8").data)  # adding 0 makes one zero of two
-    for run in problem.pairs.edge_runs() if problem.n > MAX_DENSE else ():
-        digest.update(np.rec.fromarrays(list(run), dtype="<i4,<i4,<f8").tobytes())
+    for run in edge_bytes(problem.pairs) if problem.n > MAX_DENSE else ():
+        digest.update(run)
     return digest.hexdigest()
 
 
@@ -57,7 +64,7 @@ def _seal(problem: Problem, members: Iterable[Hashable], bound: float | None = N
         mask = problem.mask(members)
     except InputError:  # the vertices have been edited, so no seal can match
         return ""
-    marks = (mask if mask.dtype == bool else problem.oriented(mask)).tobytes()
+    marks = (problem.oriented(mask) if problem.parts else mask).tobytes()
     if bound is not None:
         marks += struct.pack("<d", bound + 0.0)
     return hashlib.sha256(problem_hash(problem).encode() + marks).hexdigest()
@@ -101,6 +108,7 @@ class Instance:
     @classmethod
     def of(cls, problem: Problem, **known: Any) -> "Instance":
         """A problem without a model, whose data are its weights. `known` is seed, planted and optimum."""
+        check_problem(problem)
         return cls(None, problem, **known)
 
     @property

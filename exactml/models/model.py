@@ -119,16 +119,16 @@ class Model(ABC):
         observed, names = read_observations(data, labels, weight, self.diagonal)
         if len(names) != self.n:
             raise InputError(f"the model has {self.n} vertices, but the data has {len(names)}")
-        if self.missing or not (absent := _count_missing(observed)):
+        if self.missing or not (share := observed.missing_share):
             return self._instance(observed, names, **known)
         if np.ma.is_masked(data):
             unstated = Observations.of(np.where(np.ma.getmask(data), 0.0, observed.matrix))
         else:
             unstated = observed
-        if _count_missing(unstated):
+        if unstated.missing_share:
             advice = "if it was not observed, give the model a missing share above 0"
             raise InputError(f"{unstated.first(np.isnan, self.diagonal, names)}; {advice}")
-        return self.changed(missing=absent / (self.n**2 + 1))._instance(observed, names, **known)
+        return self.changed(missing=share)._instance(observed, names, **known)
 
     def problem(self, data: Any, **reading: Any) -> Problem:
         """The problem whose optimum is the MLE. `reading` is `labels` and `weight`, as for `instance`."""
@@ -278,7 +278,8 @@ class Model(ABC):
 
     def with_parameter(self, name: str, value: float) -> Self:
         """With one number changed. Gaussians that share their `sd` go on sharing it."""
-        one_of("the parameter", name, self.parameters)
+        if name not in ("weak_ratio", "snr"):  # whose own methods say why a model has none
+            one_of("the parameter", name, self.parameters)
         if name in self._stated:
             return self.changed(**{name: value})
         if move := getattr(self, f"with_{name}", None):
@@ -364,11 +365,6 @@ class Model(ABC):
             raise InputError(f"the data are so extreme under this model that L is beyond ±{MAX_WEIGHT:g}")
         observed.pairs.values.flags.writeable = False
         return Instance(observed, self._problem(pairs, vertex, labels, required), self, **known)
-
-
-def _count_missing(observed: Observations) -> int:
-    """How many entries of the full matrix are NaN."""
-    return int(np.count_nonzero(np.isnan(observed.pairs.values)) + np.isnan(observed.diagonal).sum())
 
 
 def _is_number(value: object) -> bool:

@@ -34,20 +34,21 @@ class Observations:
     @classmethod
     def of(cls, matrix: Floats) -> "Observations":
         """From a symmetric array, which is taken as it is."""
-        diagonal = matrix.diagonal().copy()
-        if diagonal.any():
-            np.fill_diagonal(matrix := matrix.copy(), 0.0)
-        return cls(Dense(matrix), diagonal)
+        return cls(Dense(_with_diagonal(matrix, np.zeros(len(matrix)))), matrix.diagonal().copy())
 
     @cached_property
     def matrix(self) -> Floats:
         """Everything as one read-only array, made on first use and only up to 10,000 vertices."""
         check_size(self.pairs.n)
-        matrix = self.pairs.dense.view()
-        if self.diagonal.any():
-            np.fill_diagonal(matrix := matrix.copy(), self.diagonal)
+        matrix = _with_diagonal(self.pairs.dense, self.diagonal).view()
         matrix.flags.writeable = False
         return matrix
+
+    @property
+    def missing_share(self) -> float:
+        """About the share of `matrix` that is NaN. It is below 1, and 0 only if nothing is missing."""
+        absent = np.count_nonzero(np.isnan(self.pairs.values)) + np.count_nonzero(np.isnan(self.diagonal))
+        return int(absent) / (self.pairs.n**2 + 1)
 
     @cached_property
     def tally(self) -> Tally:
@@ -112,6 +113,13 @@ class Observations:
 
 def name_pair(row: int, column: int, labels: Labels) -> str:
     return f"the observation of {labels[int(row)]!r} and {labels[int(column)]!r}"
+
+
+def _with_diagonal(matrix: Floats, diagonal: Floats) -> Floats:
+    """The matrix itself if it has this diagonal already, bit for bit, and else a copy."""
+    if matrix.diagonal().tobytes() != diagonal.tobytes():
+        np.fill_diagonal(matrix := matrix.copy(), diagonal)
+    return matrix
 
 
 def _tally(parts: Iterable[Floats], pairs: int) -> Tally:

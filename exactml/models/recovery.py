@@ -39,6 +39,8 @@ class Thresholds:
 
 def thresholds(model: Model) -> Thresholds:
     """The model's ratios and divergences, its critical parameters, and a prediction for its own n."""
+    if not isinstance(model, Model):
+        raise InputError(f"expected a model, such as TwoCommunities(n, P, Q), got {type(model).__name__}")
     return Thresholds(
         model=model,
         verdict=_verdict(model),
@@ -68,6 +70,8 @@ def _verdict(model: Model) -> str:
         return "At the threshold of exact recovery."
     if model.signal > 1:
         return "Above the threshold: as n grows, exact recovery is possible."
+    if math.isclose(model.weak_ratio or 0, 1):
+        return "At weak ratio 1, the threshold for weak recovery: as n grows, exact recovery is impossible."
     return model.verdict_below
 
 

@@ -83,11 +83,15 @@ class Partition(Problem):
 
     @property
     def goal(self) -> str:
-        return f"the lightest cut into {self.parts} parts of {in_words(self.sizes)} vertices"
+        return f"the lightest cut {self._division}"
 
     @property
     def caption(self) -> str:
-        return f"Cut into {self.parts} parts of {in_words(self.sizes)} vertices"
+        return f"Cut {self._division}"
+
+    @property
+    def _division(self) -> str:
+        return f"into {self.parts} parts of {in_words(self.sizes)} {'vertex' if self.k == 1 else 'vertices'}"
 
     @staticmethod
     def reduced(pairs: Weights, vertex: Floats) -> tuple[Weights, Floats]:

@@ -10,11 +10,11 @@ from exactml.problems.problem import Problem
 
 def as_positions(problem: Problem, mask: Mask) -> list[Any]:
     """The members' places, from 0; for a partition, a list of them for each part."""
-    if "parts" not in problem.shape:
+    if not problem.parts:
         return np.flatnonzero(mask).tolist()
-    return [np.flatnonzero(mask == number).tolist() for number in range(problem.shape["parts"])]
+    return [np.flatnonzero(mask == number).tolist() for number in range(problem.parts)]
 
 
 def as_members(problem: Problem, positions: Any) -> list[Any]:
     """The labels at those places."""
-    return list(map(problem.labelled, positions)) if "parts" in problem.shape else problem.labelled(positions)
+    return list(map(problem.labelled, positions)) if problem.parts else problem.labelled(positions)

@@ -36,6 +36,7 @@ class Problem(ABC):
     k: Size
     include: tuple[Hashable, ...]
     exclude: tuple[Hashable, ...]
+    parts: int | None = None  # how many a solution lists, or None where it is one set of members
 
     sense: ClassVar[int]  # +1 where the objective is maximised, -1 where it is minimised
     family: ClassVar[str]  # its name in files and answers

@@ -241,3 +241,21 @@ def test_degenerate_pairs_give_a_report_in_plain_json(inside, outside):
         report = json.loads(json.dumps(thresholds(model).to_dict(), allow_nan=False))
         assert (report["signal"] == 0) == (inside == outside)
         assert 0 <= report["one_swap"]["strict"] <= report["one_swap"]["with_ties"] <= 1
+
+
+@pytest.mark.parametrize(
+    "model",
+    [HiddenCommunity(1000, 20, Gaussian(1), Gaussian(0)), TwoCommunities(1000, Poisson(2), Poisson(1))],
+)
+def test_the_verdict_at_the_weak_threshold_takes_neither_side(model):
+    verdicts = [thresholds(model.with_weak_ratio(ratio)).verdict for ratio in (0.99, 1, 1.01)]
+    assert [verdict.split()[0] for verdict in verdicts] == ["Below", "At", "Between"]
+
+
+def test_what_has_no_threshold_says_why():
+    with pytest.raises(InputError, match="expected a model"):
+        thresholds("gaussian-sbm")
+    unequal = TwoCommunities(20, Poisson(2), Poisson(1), k=5)
+    for name, message in (("weak_ratio", "no weak ratio"), ("snr", "snr is for Gaussians")):
+        with pytest.raises(InputError, match=message):
+            unequal.with_parameter(name, 1)

@@ -108,14 +108,14 @@ def test_too_many_edges_are_refused(monkeypatch):
             Bisection(source)
 
 
-def test_statistics_refuse_large_data():
+def test_only_what_needs_a_full_matrix_refuses_large_data():
     model, data = HiddenCommunity(N, 2, Gaussian(1), Gaussian(0)), ring()
-    for call in (
-        lambda: model.mle(data),
-        lambda: model.sample(0),
-        lambda: exactml.estimate(model, Instance.of(Subset(data, 2)), "degree"),
-        lambda: exactml.certify(model, data, [0, 1]),
-        lambda: exactml.posterior(model, data),
+    assert isinstance(model.problem(data).pairs, Sparse)
+    assert len(exactml.estimate(model, Instance.of(Subset(data, 2)), "degree").members) == 2
+    for call, what in (
+        (lambda: model.sample(0), "sampling a dense model"),
+        (lambda: exactml.certify(model, data, [0, 1]), "a certificate"),
+        (lambda: exactml.posterior(model, data, method="exact"), "an exact posterior"),
     ):
-        with pytest.raises(TooLarge, match="limit of 10,000 for a statistical model"):
+        with pytest.raises(TooLarge, match=f"limit of 10,000 for {what}"):
             call()

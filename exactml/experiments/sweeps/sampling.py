@@ -18,6 +18,7 @@ from exactml.experiments.functions import UserFunction, blaming_the_user, pickle
 from exactml.models import Instance, Model, model_from_dict
 from exactml.models.contrast import Tilted
 from exactml.models.frozen import Frozen
+from exactml.models.instance import edge_bytes
 from exactml.models.subclasses import is_ours, overrides
 from exactml.weights import Sparse, Weights
 
@@ -106,7 +107,7 @@ def checksums(model: Model | Sampler, instance: Instance, in_full: bool = False)
     found = {"planted": set_checksum(instance, instance.planted or ())}
     problem, observed = instance.problem, instance.observed
     if isinstance(model, Sampler):
-        posed = [problem.family, problem.sizes[0], problem.sizes[-1], getattr(problem, "parts", 0)]
+        posed = [problem.family, problem.sizes[0], problem.sizes[-1], problem.parts or 0]
         fixed = problem.marked(problem.include).tobytes() + problem.marked(problem.exclude).tobytes()
         start = zlib.crc32(" ".join(map(str, posed)).encode() + fixed)
         found["problem"] = _edge_checksum(problem.pairs, problem.vertex_weights, start)
@@ -124,14 +125,14 @@ def _matrix_checksum(instance: Instance) -> dict[str, int]:
 
 def _edge_checksum(pairs: Weights, diagonal: Any, start: int = 0) -> int:
     total = zlib.crc32(diagonal.astype("<f8").data, start)
-    for run in pairs.edge_runs():
-        total = zlib.crc32(np.rec.fromarrays(list(run), dtype="<i4,<i4,<f8").tobytes(), total)
+    for run in edge_bytes(pairs):
+        total = zlib.crc32(run, total)
     return total
 
 
 def set_checksum(instance: Instance, members: Iterable[Hashable]) -> int:
     mask = instance.problem.mask(members)
-    return zlib.crc32((mask if mask.dtype == bool else mask.astype("<i4")).tobytes())
+    return zlib.crc32((mask.astype("<i4") if instance.problem.parts else mask).tobytes())
 
 
 def repeatable_sample(model: Model | Sampler) -> Instance:
