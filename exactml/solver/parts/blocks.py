@@ -65,6 +65,7 @@ def factored(division: Division, multipliers: Multipliers) -> Factor | None:
     bound = y.sum() / 2 + sizes[0] * v.sum() + (len(sizes) - 1) * larger.sum()
     # Summed over the parts, the errors are at most 4u·size in forming S, γmT in factoring it, as
     # ‖LLᵀ - S‖ ≤ γT, and (γ + 4u)·size in the sum above. It is then made whole, to add exactly.
+    # `size` covers both triangles, of which one is factored, and the margin has room for twice either.
     size += 1 + np.abs(y).sum() + 2 * m * np.abs(v).sum()
     bound += 8 * (m + 1) * EPSILON * (size + m * trace)
     if failed or not math.isfinite(bound):

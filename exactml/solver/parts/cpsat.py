@@ -26,10 +26,10 @@ def formulate(division: Division, unit: float) -> Steps[Formulation]:
     Each edge has a Boolean for lying inside a part, which is held only from the side that its weight pushes.
     """
     pairs, parts, sizes = division.pairs, division.parts, division.sizes
-    if (count := pairs.edge_count * parts) > MAX_PAIRS:
+    if (count := (pairs.edge_count + pairs.n) * parts) > MAX_PAIRS:
         raise InputError(
-            f"the integer program would have {count:,} pairs in all its parts, more than its limit of "
-            f"{MAX_PAIRS:,}"
+            f"the integer program would have {count:,} pairs and vertices in all its parts, more than its "
+            f"limit of {MAX_PAIRS:,}"
         )
     program = Formulation(1)
     model = program.model

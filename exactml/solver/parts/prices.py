@@ -152,6 +152,7 @@ def _levelled(division: Division, prices: Floats, members: Mask) -> Floats:
 
 
 def _whole(prices: Floats) -> Floats:
+    prices = np.where(np.isfinite(prices), prices, 0.0)
     return np.trunc(prices * min(1, _MOST_TOTAL / (np.abs(prices).sum() + 1)))
 
 

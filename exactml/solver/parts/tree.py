@@ -7,6 +7,7 @@ need - (q - 1) z.
 """
 
 import math
+import threading
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
@@ -33,7 +34,10 @@ _CHILD_WORK = 0.15  # of settling one column, as a share of the list's, for each
 
 
 class Rest(NamedTuple):
-    """The solutions that have these parts. With `fixings`, those whose worthiest other part has them."""
+    """The solutions that have these parts, each as the worthiest when it was settled.
+
+    With `fixings`, those whose worthiest other part has them.
+    """
 
     bound: float
     settled: Numbered
@@ -156,11 +160,12 @@ class Tree:
         """The parts that are worth `floor`, which may rise, and whether that is all of them."""
         division, state, fixings = priced.division, self._state, lease.record.fixings
         met: dict[bytes, tuple[float, Mask]] = {}
-        greatest = -math.inf
+        greatest, lock = -math.inf, threading.Lock()
 
         def take(part: Mask, worth: float) -> bool:
             nonlocal greatest
-            greatest = max(greatest, worth)
+            with lock:  # an update lost to another thread would make the bound too low
+                greatest = max(greatest, worth)
             met[np.packbits(part).tobytes()] = worth, part
             return False
 
