@@ -13,6 +13,7 @@ nav:
       - solving.md
       - partitions.md
       - fitting.md
+      - proofs.md
       - cli.md
       - files.md
       - statistics.md

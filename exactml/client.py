@@ -135,7 +135,7 @@ class Client:
         if start is not None:
             positions = as_positions(problem, problem.feasible_mask(start, "start"))
             start, query["first_line"] = as_members(problem, positions), "start"
-            line = json.dumps(positions) if "parts" in problem.shape else ",".join(map(str, positions))
+            line = json.dumps(positions) if problem.parts else ",".join(map(str, positions))
             body = line.encode() + b"\n" + body
         found = self._run(
             ("solve", "jobs"), query, body, Progress, Settings(on_progress=on_progress, stop=stop), proof

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from exactml.errors import InputError
 
+RANDOMISED = "a randomised test, whose chance of error is at most 2^-100"
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = 60
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from exactml.base.wording import counted, naming
+from exactml.base.wording import RANDOMISED, counted, naming
 from exactml.cli.flags import OUTPUT, AsJson, Flags, Given, flag, output_flag, switch, with_flags
 from exactml.cli.outputs import check_outputs, check_room
 from exactml.cli.terminal import Exit, in_flags, live_progress, say, shown, stop_on_interrupt
@@ -176,7 +176,7 @@ def report(found: "Fit") -> Iterator[str]:
         yield f"{reason}, not proven: {best}, and no set more than {found.bound:.6g} ({found.seconds:.2f} s)."
         yield f"Sizes left open: {_runs(found.open_sizes)} ({found.open:,} of {len(found.sizes):,})."
     if found.randomised:
-        yield "That rests on a randomised test, whose chance of error is at most 2^-100 for each size."
+        yield f"That rests on {RANDOMISED} for each size."
     yield f"{FAMILIES[model.family].side}: {member_list(found.members, 100)}"
     yield f"Fitted: {in_use(model)}"
     if found.significant:

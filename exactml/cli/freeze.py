@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from exactml.base.wording import RANDOMISED
 from exactml.cli.flags import OUTPUT, REQUEST, Flags, Given, output_flag, switch, with_flags
-from exactml.cli.generate import RANDOMISED
 from exactml.cli.terminal import Exit, in_flags, live_progress, say, shown, stop_on_interrupt
 from exactml.errors import InputError
 from exactml.solver.settings import Settings

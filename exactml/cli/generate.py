@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from exactml.base.wording import RANDOMISED
 from exactml.cli.flags import (
     MODEL,
     OUTPUT,
@@ -23,7 +24,6 @@ from exactml.errors import InputError
 if TYPE_CHECKING:
     from exactml.problems.results import Result
 
-RANDOMISED = "a randomised test, whose chance of error is at most 2^-100"
 _OUTPUT = "The file to write, .json or .npz; with --count, a folder."
 _SOLVE = "Prove each optimum and store it, so that check has nothing to solve."
 _PROOF = "With --solve: keep each proof as FILE.proof, for verify and check --require-proof."

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
-from exactml.base.wording import counted
+from exactml.base.wording import RANDOMISED, counted
 from exactml.formats.answers import Answer
 from exactml.models import Instance, LikelihoodResult
 from exactml.problems import Problem
@@ -12,7 +12,6 @@ from exactml.problems.results import Progress, Ranking
 SCREENFUL = 500  # members that a run's answers may print to a terminal, and as many again for its lists
 _MOST, _FEWEST = 100, 20  # members on one line, and on a line of a list that is cut short
 _REST = "(--json and -o list all)"
-_CHANCE = "whose chance of error is at most 2^-100"
 _NO_EVIDENCE = "which is not evidence: the best of many sets scores high on noise too"
 _NO_FINDING = "Noise has an optimum as well. To test whether there is a community at all, use exactml fit."
 
@@ -46,7 +45,7 @@ def report(instance: Instance, answer: Answer, room: int | None = None) -> Itera
     else:
         yield f"{reason}, not proven: {standing(problem, result)}, for {goal} ({_effort(result)})."
     if result.randomised:
-        yield f"The {'proof' if proven else 'bound'} rests on a randomised test, {_CHANCE}."
+        yield f"The {'proof' if proven else 'bound'} rests on {RANDOMISED}."
     yield from _solution(problem, result.members, _MOST if room is None else min(room, _MOST))
     if isinstance(result, LikelihoodResult):
         yield f"Log-likelihood ratio: {result.log_likelihood_ratio:.8g}, {_NO_EVIDENCE}."
@@ -75,7 +74,7 @@ def member_list(members: Sequence[Hashable], most: int) -> str:
 
 
 def _solution(problem: Problem, members: list[Any], most: int) -> Iterator[str]:
-    if "parts" in problem.shape:
+    if problem.parts:
         for index, part in enumerate(members):
             yield f"Part {index} ({len(part):,}): {member_list(part, most // len(members))}"
     else:
@@ -85,7 +84,7 @@ def _solution(problem: Problem, members: list[Any], most: int) -> Iterator[str]:
 
 def _against_planted(instance: Instance, answer: Answer, subject: str) -> str:
     problem = instance.problem
-    truth = "the planted partition" if "parts" in problem.shape else "the planted set"
+    truth = "the planted partition" if problem.parts else "the planted set"
     if answer.is_planted:
         return f"{subject} is {truth}."
     found, planted = problem.mask(answer.result.members), problem.mask(instance.planted or ())
@@ -99,14 +98,14 @@ def _against_planted(instance: Instance, answer: Answer, subject: str) -> str:
 
 
 def _length(problem: Problem, members: list[Any]) -> int:
-    return problem.n if "parts" in problem.shape else len(members)
+    return problem.n if problem.parts else len(members)
 
 
 def _exchanged(problem: Problem, first: list[Any], other: list[Any], most: int) -> str:
     """How to get a solution from the first, for those whose first few members would look alike."""
     old = problem.mask(first)
     new = problem.aligned(problem.mask(other), old)
-    if "parts" in problem.shape:
+    if problem.parts:
         moved = {part: problem.labelled((new == part) & (old != part)) for part in sorted({*new[new != old]})}
         moves = (
             f"{member_list(labels, most // len(moved))} in part {part}" for part, labels in moved.items()
@@ -140,7 +139,7 @@ def _ranking(problem: Problem, ranking: Ranking, room: int | None) -> Iterator[s
         if rank > 1 and _length(problem, solution.members) > most:
             listed = _exchanged(problem, shown[0].members, solution.members, most)
         else:
-            lists = solution.members if "parts" in problem.shape else [solution.members]
+            lists = solution.members if problem.parts else [solution.members]
             listed = " | ".join(member_list(it, most // len(lists)) for it in lists)
         yield f"{rank:>4}. {number(solution.objective):>{width}}  {listed}"
     if rest := len(ranking) - len(shown):

@@ -37,7 +37,7 @@ _DIGITS = Context(prec=120)
 
 def check_samplable(model: "Model") -> None:
     check_sparse(model.n)
-    if (share := _sparse_share(model)) is None:
+    if (share := sparse_share(model)) is None:
         check_size(model.n, what="sampling a dense model, or one with a sampler or density of its own")
     else:
         check_sparse(edges=round(share * math.comb(model.n, 2)))
@@ -55,14 +55,14 @@ def sample(model: "Model", seed: int) -> tuple[Any, Observations]:
     else:
         rng = np.random.default_rng(seed)
         planted = model.placed(rng.permutation(model.n))
-        if not is_sparse(model.n, 0) or _sparse_share(model) is None:
+        if not is_sparse(model.n, 0) or sparse_share(model) is None:
             return planted, _dense(model, planted, rng)
         draws = [partial(_every, law, rng) for law in (model.outside, model.inside)]
         draws.append(partial(_erasing, model.missing, rng))
     return planted, _sparse(model, model.groups(planted), *draws)
 
 
-def _sparse_share(model: "Model") -> float | None:
+def sparse_share(model: "Model") -> float | None:
     """The expected share of pairs that are missing or not 0, if the model can be sampled by those alone."""
     laws = model.inside, model.outside
     if not model.grouped or not all(it.discrete and it.standard and not overrides(it, "draw") for it in laws):

@@ -19,7 +19,7 @@ from exactml.formats.labels import plain_members
 from exactml.formats.native import as_archive, as_json
 from exactml.formats.request import Request, spelt_vertices
 from exactml.models import Model, named_model
-from exactml.models.sampling import _sparse_share
+from exactml.models.sampling import sparse_share
 from exactml.problems import Problem
 from exactml.problems.positions import as_positions
 from exactml.service.tasks import Task
@@ -37,7 +37,7 @@ def solve(
     if contents.model is not None:
         _check_model(contents.model, request.reading["max_dense"])
     problem = contents.instance().problem
-    each = problem.n if "parts" in problem.shape else problem.sizes[-1]
+    each = problem.n if problem.parts else problem.sizes[-1]
     if (listed := each * most_solutions(problem, search["top"])) > _MAX_LISTED:
         raise TooLarge(
             f"the answer would list {listed:,} members, and the limit is {_MAX_LISTED:,}; lower `top`"
@@ -68,7 +68,7 @@ def sample(named: dict[str, Any], seed: int, form: str, limits: Mapping[str, int
     check_sparse(named["n"], max_vertices=limits["max_vertices"])
     _check_model(model := named_model(**named), limits["max_dense"])
     if model.n > limits["max_dense"]:
-        expected = (_sparse_share(model) or 0) * math.comb(model.n, 2)
+        expected = (sparse_share(model) or 0) * math.comb(model.n, 2)
         check_sparse(edges=round(expected), max_edges=limits["max_edges"])
     contents = Contents.of(model.sample(seed))
     return as_json(contents) if form == "json" else as_archive(contents)
@@ -77,7 +77,7 @@ def sample(named: dict[str, Any], seed: int, form: str, limits: Mapping[str, int
 def _check_model(model: Model, max_dense: int) -> None:
     """Refuse a large one whose weights would be a full matrix. Past MAX_DENSE, 0 always weighs 0."""
     zero = model.contrast.statistic(np.zeros(1))
-    if _sparse_share(model) is None or (model.n <= MAX_DENSE and (not zero or zero.values.any())):
+    if sparse_share(model) is None or (model.n <= MAX_DENSE and (not zero or zero.values.any())):
         check_size(model.n, max_dense, "a statistical model whose weights are not mostly 0")
 
 

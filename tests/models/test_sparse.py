@@ -107,7 +107,7 @@ def test_a_seed_keeps_its_instance_above_the_dense_limit(name):
 def test_sampling_by_edges_equals_sampling_every_pair(name, monkeypatch):
     models = structures(310, *SMALL[name])
     samples = [model.sample(4) for model in models]
-    monkeypatch.setattr(sampling, "_sparse_share", lambda model: None)
+    monkeypatch.setattr(sampling, "sparse_share", lambda model: None)
     for model, instance in zip(models, samples, strict=True):
         assert np.array_equal(instance.data, model.sample(4).data, equal_nan=True)
 

@@ -31,7 +31,8 @@ class Chain:
 
     def draw(self, rng: np.random.Generator) -> tuple[Any, Any]:
         """For each end of an edge, in rows that are not sorted: the other end's vertex, and its place."""
-        return self._traded(*map(np.copy, self._origin), rng)
+        heads, twins = self._origin
+        return self._traded(heads.copy(), twins.copy(), rng)
 
     @cached_property
     def _origin(self) -> tuple[Any, Any]:

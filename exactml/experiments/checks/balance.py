@@ -14,7 +14,7 @@ def rebalanced(problem: Problem, mask: Mask) -> tuple[Mask, int]:
 
     Those in `include` and `exclude` stay where the answer has put them.
     """
-    if "parts" in problem.shape:
+    if problem.parts:
         mask = problem.oriented(mask)
     elif problem.distance(mask, ~mask) == 0:  # the other side may be the one that k, include and exclude mean
         mask = min(mask, ~mask, key=lambda side: _misfit(problem, side))
@@ -37,7 +37,7 @@ class _Parts:
         self.owner, self._rows = mask.astype(np.intp), pairs.rows
         self._movable = ~problem.marked((*problem.include, *problem.exclude))
         self._sizes = np.bincount(self.owner, minlength=count).tolist()
-        self._weighed = range(0 if "parts" in problem.shape else 1, count)
+        self._weighed = range(0 if problem.parts else 1, count)
         others = problem.n - most, problem.n - least
         self._limits = [(least, most) if part in self._weighed else others for part in range(count)]
         self._worth = np.zeros((problem.n, count))  # what each vertex would add to each part

@@ -82,7 +82,7 @@ def _answer(heuristic: Heuristic, instance: Instance, seed: int) -> Any:
         model = _stand_in(problem, heuristic)
         instance = model.instance(problem.with_diagonal(), labels=problem.labels)
     members = estimated(model, instance, heuristic, seed).members
-    return members if "parts" in problem.shape else set(members)  # a set is never taken for a vector
+    return members if problem.parts else set(members)  # a set is never taken for a vector
 
 
 def _stand_in(problem: Problem, name: str) -> Model:
