@@ -10,6 +10,7 @@ heaviest sets. Exits with status 1 unless every proof shows its solve's optimum.
 import argparse
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -23,10 +24,11 @@ from bench import suites
 from bench.solver import INSTANCES, SEED, line, table
 from bench.sparse import graph, name
 from bench.suites import Case, Row
+from exactml.base.jit import on_compile
 from exactml.models import named_model
 
 PARTS = ["shipped", "planted", "large", "partitions"]
-REPEATED_UNDER = 0.3  # seconds: the best of three is taken, so that loading a kernel is not timed
+REPEATED_UNDER = 0.5  # seconds: the best of three is taken, so that loading a kernel is not timed
 
 
 class Timing(NamedTuple):
@@ -63,10 +65,11 @@ def cases(part: str, options: argparse.Namespace) -> Iterator[Case]:
 
 def timed(call: Callable[[], Any], clock: Callable[[], float]) -> tuple[Any, float]:
     times: list[float] = []
-    while not times or (len(times) < 3 and min(times) < REPEATED_UNDER * (4 if len(times) == 1 else 1)):
-        began = clock()
-        outcome = call()
-        times.append(clock() - began)
+    while not times or (len(times) < 3 and min(times) < REPEATED_UNDER):
+        began, compiled = clock(), threading.Event()
+        with on_compile(compiled.set):
+            outcome = call()
+        times += [] if compiled.is_set() else [clock() - began]
     return outcome, min(times)
 
 

@@ -36,7 +36,8 @@ class Function:
 
     @cached_property
     def rows(self) -> Any:
-        return csr_array(self.pair)
+        (rows := csr_array(self.pair)).sort_indices()
+        return rows
 
     @cached_property
     def degree(self) -> Integers:

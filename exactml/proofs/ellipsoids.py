@@ -108,7 +108,7 @@ class Ellipsoid:
         reach = math.sqrt(variance.max()) * radius
         slip = 2 * gamma * (1 + np.abs(centre).max() + reach)
         pad = _UP * slip * (2 * reach + slip)
-        return _points(centre, b.T.copy(), variance, radius**2, pad, (low, high), signs)
+        return _points(centre, b.T.copy(), variance, radius * radius, pad, (low, high), signs)
 
 
 def ellipsoid(f: Function, need: int, fixings: Any, steps: Steps) -> bool:

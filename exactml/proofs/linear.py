@@ -71,7 +71,7 @@ def flow(f: Function, need: int, joined: Indices, steps: Steps) -> bool:
     unit = 1 << (59 - int(weights.sum() // 2 + np.abs(f.vertex).sum()).bit_length())
     once = np.flatnonzero(tails < heads)
     shares, weights = shares[once] * unit, weights[once] * unit
-    require(np.abs(shares).sum() < 2**62.8, "its flow is too large")  # so that each is an int64
+    require(np.abs(shares).max(initial=0) < 2**62, "its flow is too large")  # so that each is an int64
     shares = np.where(uncut[once], shares.astype(np.int64), shares.astype(np.int64).clip(0, weights))
     scores, rough = (
         f.vertex * unit,

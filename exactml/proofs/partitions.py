@@ -1,8 +1,8 @@
 """Partitions, whose value is the weight inside their parts.
 
 Give each vertex any price, and call the weight inside a set plus its prices its *worth*. The worths of q
-parts add up to their value plus all the prices; at the goal, call that the *need*. The worthiest part is worth
-at least need / q. If none is worth more than z, each is worth at least need - (q - 1)z.
+parts add up to their value plus all the prices; at the goal, call that the *need*. The worthiest part is
+worth at least need / q. If none is worth more than z, each is worth at least need - (q - 1)z.
 """
 
 from collections.abc import Callable

@@ -46,7 +46,7 @@ class Tree:
             for chosen in _LISTS[rule](f, need, steps):
                 self._reached(case, case.fixing(free, np.where(chosen ^ flip, 1, -1)).fixed > 0)
             return []
-        if rule == "groups":
+        if rule == "groups" and case.joined is None:
             return (case._replace(joined=linear.linked(n, free[it])) for it in linear.groups(f, need, steps))
         fixings = steps.array("fixings", "i1", f.m, -1, 1) if steps.has("fixings") else None
         own = -fixings if flip and fixings is not None else fixings
@@ -92,7 +92,7 @@ def _divided(case: Case, f: Function, steps: Steps) -> list[Case]:
     if rule == "monotone":  # with weights of one sign, adding or removing a member loses nothing
         sign = 1 if steps.whole("size", f.low, f.high) == f.high else -1
         one_sign = (sign * f.vertex).min() >= 0 and (sign * f.rows.data).min(initial=0) >= 0
-        require(one_sign, "the weights are not of one sign")
+        require(one_sign and f.low < f.high, "the weights are not of one sign, or there is one size")
         size = f.high if sign > 0 else f.low
         return [sized(case._replace(joined=None, dominant=True), size, size)]
     if mirrored := rule == "mirror" or steps.whole("mirrored", 0, 1):
