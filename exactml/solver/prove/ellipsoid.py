@@ -169,7 +169,7 @@ def enclose(quadratic: Quadratic, diagonal: Floats) -> Ellipsoid | None:
     ones = np.ones(m)
     magnitude = float(np.abs(diagonal).sum())
     if quadratic.selection.ranged:
-        mu = max(quadratic.size_multiplier, 0.0)
+        mu = max(float(quadratic.size_multiplier), 0.0)
         w, kappa = mu / 2 * ones, mu / 2 * count
         constant += mu * (len(quadratic.selection.sizes) - 1) ** 2
     else:

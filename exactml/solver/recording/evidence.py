@@ -22,8 +22,9 @@ def of_ellipsoid(multipliers: Multipliers, rank: Indices) -> Step:
     if products is not None and products.size:
         both = (products + products.T)[taken][:, taken]
         arrays["products"] = (both[np.tri(m, dtype=bool)].clip(min=0) / 4).astype("f4", copy=False)
-    if cuts is not None and cuts.size:
+    if cuts is not None:
         cuts = cuts.only(np.flatnonzero((cuts.multipliers > 0) & (cuts.coefficients.sum(axis=1) % 2 == 1)))
+    if cuts is not None and cuts.size:
         positions = cuts.positions if order is None else np.append(0, 1 + np.argsort(order))[cuts.positions]
         arrays |= {
             "cuts": cuts.multipliers,
