@@ -85,7 +85,7 @@ class Steps:
         self, name: str, kind: str, count: int | range, least: float = -np.inf, most: float = np.inf
     ) -> NDArray[Any]:
         """The next array, which has to be of this type and length, and finite within these limits."""
-        entry = self._unread.pop(0) if self.has(name) else [name, kind, 0]
+        entry: Any = self._unread.pop(0) if self.has(name) else [name, kind, 0]
         lengths = count if isinstance(count, range) else [count]
         shaped = len(entry) == 3 and entry[1] == kind and type(entry[2]) is int and entry[2] in lengths
         require(shaped, f"{name} is missing, or of the wrong type or length")

@@ -45,13 +45,13 @@ class Weighed:
     def digest(self) -> str:
         """It only tells a foreign proof from a false one. Nothing rests on it."""
         digest = hashlib.sha256(f"{self.family} {self.n} {self.low} {self.high} {self.parts}".encode())
-        for part, kind in (
-            (self.known, "i1"),
-            (self.tails, "<u4"),
-            (self.heads, "<u4"),
-            (self.weights, "<f8"),
+        for part in (
+            self.known,
+            self.tails.astype("<u4"),
+            self.heads.astype("<u4"),
+            self.weights.astype("<f8"),
         ):
-            digest.update(part.astype(kind))
+            digest.update(part.data)
         return digest.hexdigest()
 
     def most_tolerance(self) -> float:
@@ -70,8 +70,8 @@ class Weighed:
             pairs = np.pad(pairs, (0, count - len(pairs)))
         median = np.partition(pairs, count // 2)[count // 2] if len(pairs) == count > 0 else 0.0
         spread = np.append(pairs - median, own - np.partition(own, self.n // 2)[self.n // 2])
-        sizes = [np.abs(each[each != 0]) for each in (spread, weights[weights != median])]
-        lower_medians = [np.partition(each, at := (len(each) - 1) // 2)[at] for each in sizes if len(each)]
+        scales = [np.abs(each[each != 0]) for each in (spread, weights[weights != median])]
+        lower_medians = [np.partition(each, at := (len(each) - 1) // 2)[at] for each in scales if len(each)]
         return 1e-9 * float(min(lower_medians, default=0))
 
 

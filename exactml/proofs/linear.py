@@ -67,7 +67,7 @@ def flow(f: Function, need: int, joined: Indices, steps: Steps) -> bool:
     tails = np.repeat(np.arange(f.m), np.diff(starts))
     uncut, price = joined[tails] == joined[heads], steps.real("price")
     room = min(need, 2**60) - max(price * f.low, price * f.high)
-    shares = levelled(starts, heads, weights, uncut, f.vertex - price, room, steps.tick)
+    shares = levelled(starts, heads, weights, uncut, f.vertex.astype(float) - price, room, steps.tick)
     unit = 1 << (59 - int(weights.sum() // 2 + np.abs(f.vertex).sum()).bit_length())
     once = np.flatnonzero(tails < heads)
     shares, weights = shares[once] * unit, weights[once] * unit

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from exactml.base.arrays import Floats, Indices
+from exactml.base.arrays import Indices, Integers
 from exactml.solver.core.graph import Groups, graph_of
 from exactml.solver.core.selection import Selection, nearest
 from exactml.solver.prove.ellipsoid import Multipliers
@@ -34,7 +34,7 @@ def of_ellipsoid(multipliers: Multipliers, rank: Indices) -> Step:
     return Step({"sizes": max(float(mu), 0.0)}, arrays)
 
 
-def price_of(scores: Floats, sizes: range) -> float:
+def price_of(scores: Integers, sizes: range) -> float:
     """The score that divides the best set from the rest. A checker finds shares that are as good from it."""
     count = nearest(sizes, positive := int(np.count_nonzero(scores > 0)))
     place = min(len(scores) - count, len(scores) - 1)

@@ -142,7 +142,10 @@ class Selections:
             case Fixed(reason=("mirror", _)):
                 child = view.fixing(case, claim.fixings)
                 if len(moved := np.flatnonzero(child.fixed != case.fixed)):
-                    fields = {"vertex": case.place(moved[0]), "side": int(child.fixed[moved[0]] > 0)}
+                    fields: dict[str, Any] = {
+                        "vertex": case.place(moved[0]),
+                        "side": int(child.fixed[moved[0]] > 0),
+                    }
                 else:
                     fields = {"side": int(child.low > case.low)}
                 add(key, Step({"rule": "mirror"} | fields, {}), [child.key])
