@@ -29,7 +29,7 @@ class Weighed:
     def __init__(self, problem: Problem) -> None:
         self.n, self.family = problem.n, problem.family
         self.low, self.high = problem.sizes[0], problem.sizes[-1]
-        self.parts = getattr(problem, "parts", 2)
+        self.parts = problem.parts or 2
         self.sense, self.cut, self.divided = _FAMILIES[self.family]
         self.known = problem.marked(problem.include).astype(np.int8) - problem.marked(problem.exclude)
         self.tails, self.heads, values = problem.pairs.edges()
