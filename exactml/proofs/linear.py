@@ -58,19 +58,23 @@ def core(f: Function, need: int, fixings: Any, steps: Steps) -> bool:
     return _settles(f, scores, 2 * need, fixings, 2 * (f.vertex + most) < 2 * need - rest)
 
 
-def flow(f: Function, need: int, joined: Indices, steps: Steps) -> bool:
+def flow(f: Function, need: int, fixings: Any, joined: Indices, steps: Steps) -> bool:
     """p·x_i·x_j ≤ a·x_i + (p - a)·x_j for 0 ≤ a ≤ p, and for any a if i and j are joined.
 
-    A negative weight counts as 0. The shares a come from a flow that is not trusted, in a finer unit.
+    A negative weight counts as 0. The shares a, from the file or a flow, are cut to a finer unit.
     """
     starts, heads, weights = f.rows.indptr, f.rows.indices, f.rows.data.clip(min=0)
     tails = np.repeat(np.arange(f.m), np.diff(starts))
     uncut, price = joined[tails] == joined[heads], steps.real("price")
-    room = min(need, 2**60) - max(price * f.low, price * f.high)
-    shares = levelled(starts, heads, weights, uncut, f.vertex.astype(float) - price, room, steps.tick)
+    once, room = np.flatnonzero(tails < heads), min(need, 2**60) - max(price * f.low, price * f.high)
+    if fixings is None:
+        shares = levelled(starts, heads, weights, uncut, f.vertex.astype(float) - price, room, steps.tick)[
+            once
+        ]
+    else:
+        shares = steps.array("shares", "f8", len(once))
     unit = 1 << (59 - int(weights.sum() // 2 + np.abs(f.vertex).sum()).bit_length())
-    once = np.flatnonzero(tails < heads)
-    shares, weights = shares[once] * unit, weights[once] * unit
+    shares, weights = shares * unit, weights[once] * unit
     require(np.abs(shares).max(initial=0) < 2**62, "its flow is too large")  # so that each is an int64
     shares = np.where(uncut[once], shares.astype(np.int64), shares.astype(np.int64).clip(0, weights))
     scores, rough = (
@@ -80,7 +84,7 @@ def flow(f: Function, need: int, joined: Indices, steps: Steps) -> bool:
     require(np.abs(rough).sum() < 2**62, "its flow is too large")  # so that no sum of scores overflows
     np.add.at(scores, tails[once], shares)
     np.add.at(scores, heads[once], weights - shares)
-    return _settles(f, scores, need * unit, None)
+    return _settles(f, scores, need * unit, fixings)
 
 
 def _affordable(f: Function, need: int) -> int:

@@ -51,7 +51,7 @@ class Tree:
         fixings = steps.array("fixings", "i1", f.m, -1, 1) if steps.has("fixings") else None
         own = -fixings if flip and fixings is not None else fixings
         if rule == "flow":
-            holds = linear.flow(f, need, free if case.joined is None else case.joined[free], steps)
+            holds = linear.flow(f, need, own, free if case.joined is None else case.joined[free], steps)
         elif rule == "margins" and ball is not None:
             holds = spectral.margins(f, need, own, ball[0][free] ^ flip, ball[1], steps)
         else:

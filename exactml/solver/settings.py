@@ -29,7 +29,6 @@ class Tactics:
     products_up_to: float = 0.0  # the smaller side's share up to which they serve, lopsided or not
     cores: bool = True
     flow: bool = True
-    flow_fixing: bool = True
     contraction: bool = True
     monotone: bool = True
     splitting: bool | None = None  # of a range of sizes: always, never, or by default where it seems to pay

@@ -78,6 +78,7 @@ def wrong_answers(runs, path):
         ("cores", sparse.tighten_cores),
         ("cores", flipping(sparse.cores, "bound_and_fixings")),
         ("flow", sparse.overlook_unions),
+        ("sparse", flipping(sparse.Flow, "bound_and_fixings")),
     ],
 )
 def test_a_solver_with_a_bound_too_tight_or_a_fixing_flipped(means, sabotage, path, monkeypatch):

@@ -121,6 +121,14 @@ def test_rules_that_need_a_structure(problem, means, expected, path):
     assert rules(path) >= expected
 
 
+def test_real_weights_on_a_mesh_are_proven_by_the_flows_fixings(path):
+    graph, rng = nx.grid_2d_graph(15, 49), np.random.default_rng(0)
+    nx.set_edge_attributes(graph, {edge: rng.uniform(0.8, 1.2) for edge in graph.edges}, "weight")
+    verdict = checked(exactml.Bisection(graph), path, local_search=True, tactics=Tactics(sparse_only=True))
+    assert verdict.status == "optimal" and verdict.steps < len(graph)
+    assert any(step["rule"] == "flow" and "shares" in step["arrays"] for step in forging.read(path))
+
+
 @pytest.mark.parametrize("means", ["branching", "peeling", "cuts", "sparse", "parts"])
 def test_threads(means, path):
     rng = np.random.default_rng(3)

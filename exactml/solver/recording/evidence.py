@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from exactml.base.arrays import Indices, Integers
+from exactml.base.arrays import Floats, Indices, Integers, Mask
 from exactml.solver.core.graph import Groups, graph_of
 from exactml.solver.core.selection import Selection, nearest
 from exactml.solver.prove.ellipsoid import Multipliers
@@ -39,6 +39,16 @@ def price_of(scores: Integers, sizes: range) -> float:
     count = nearest(sizes, positive := int(np.count_nonzero(scores > 0)))
     place = min(len(scores) - count, len(scores) - 1)
     return 0.0 if count == positive else float(np.partition(scores, place)[place])
+
+
+def of_shares(selection: Selection, shares: Floats, rank: Indices, free: Mask) -> Arrays:
+    """What the lower end of each edge between free vertices gets."""
+    starts, heads, weights = graph_of(selection)
+    tails = np.repeat(np.arange(selection.m), np.diff(starts))
+    arcs = np.flatnonzero((tails < heads) & (weights != 0) & free[tails] & free[heads])
+    first, second = rank[tails[arcs]], rank[heads[arcs]]
+    lower = np.where(first < second, shares[arcs], weights[arcs] - shares[arcs]) * (weights[arcs] > 0)
+    return {"shares": lower[np.argsort(np.minimum(first, second) * selection.m + np.maximum(first, second))]}
 
 
 def of_groups(selection: Selection, groups: Groups, last: int, rank: Indices) -> Arrays:

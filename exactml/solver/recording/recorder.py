@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from exactml.base.arrays import Mask
+from exactml.base.arrays import EPSILON, Mask
 from exactml.base.output import (
     COMPRESSIONS,
     PathLike,
@@ -33,7 +33,6 @@ from exactml.solver.settings import Settings
 from exactml.weights.storage import middle
 
 _PROOF = Replaceable("an earlier proof", opening(OPENING))
-_BOTH_WAYS = 2.1  # the checker allows for one solution's error upwards, beside the best one's downwards
 
 
 class _Everywhere(Precision):
@@ -69,15 +68,17 @@ class Recorder:
         self._tolerance = problem.resolution.tolerance and min(
             problem.resolution.tolerance, self._given.most_tolerance()
         )
+        # The checker allows for the floats' own rounding twice. A pair is in the error twice already.
+        again = 2 * EPSILON * float(np.abs(scaled.whole.vertex).sum()) if precision.error else 0.0
         scaled.precision = _Everywhere(*precision)._replace(
-            error=_BOTH_WAYS * precision.error, tolerance=self._tolerance / precision.step
+            error=precision.error + again, tolerance=self._tolerance / precision.step
         )
-        # The checker has no rule for a partition's blocks, and a flow's fixings would need the flow itself.
+        # The checker has no rule for a partition's blocks.
         spectral = settings.tactics.spectral and not self._given.divided
         self.settings = replace(
             settings,
             engine="brute" if settings.engine == "brute" else "bnb",
-            tactics=replace(settings.tactics, spectral=spectral, flow_fixing=False),
+            tactics=replace(settings.tactics, spectral=spectral),
             on_claim=self._hear,
         )
 

@@ -198,6 +198,8 @@ class Selections:
         if rule in ("ellipsoid", "sphere"):
             step = evidence.of_ellipsoid(shown, view.rank)
             return Step(fields | step.fields, step.arrays)
+        if rule == "flow" and isinstance(claim, Fixed) and claim.part:
+            return Step(fields, evidence.of_shares(selection, shown, view.rank, claim.part.fixings == 0))
         if rule == "flow":
             flow = self._flow(selection)
             free = np.flatnonzero(case.fixed[view.free] == 0)

@@ -115,7 +115,9 @@ class FlowTree:
         if lease.bound < target:
             return []
         yield from self._round(fixings, levelled)
-        if state.tactics.fixing and state.tactics.flow_fixing and decided.any():
+        if isinstance(selection, Padded):
+            decided[-1] = 0  # in a proof file the padding is a choice of size, which no bound makes
+        if state.tactics.fixing and decided.any():
             state.announce(Fixed(selection, reason, target, decided, part))
             part = part._replace(fixings=fixings + decided)
             if self._settled(part):
