@@ -22,7 +22,7 @@ _PROGRESS_SECONDS = 0.2
 
 
 class Checking(NamedTuple):
-    share: float  # of the file that has been read
+    share: float  # of the file that has been checked
     seconds: float
 
 
@@ -35,6 +35,7 @@ class Verdict:
     objective: float | None = None
     bound: float | None = None
     tolerance: float = 0.0  # by which a solution may beat an optimal one
+    decimal: bool = False  # whether the weights count at their decimal value, and not as floats
     randomised: bool = False  # whether it rests on a test that errs with a chance of at most 2^-100
     steps: int = 0
     members: list[Any] = field(default_factory=list, repr=False)
@@ -49,9 +50,9 @@ class Verdict:
     def __str__(self) -> str:
         if not self.valid:
             return f"rejected: {self.failure}"
-        proven = f"the optimum is {self.objective}" + f", to within {self.tolerance:.3g}" * bool(
-            self.tolerance
-        )
+        # Half a percent more, so that three digits are never less.
+        within = f", to within {1.005 * self.tolerance:.3g}" if self.tolerance else ""
+        proven = f"the optimum is {self.objective}{within}"
         if self.status == "bounded":
             proven = f"a solution has {self.objective}, and none is better than {self.bound}"
         return f"valid: {proven}" + "; a randomised test errs with a chance under 2^-100" * self.randomised
@@ -72,17 +73,19 @@ def verify(
         nonlocal reported
         if on_progress and (now := time.perf_counter()) - reported >= _PROGRESS_SECONDS:
             reported = now
-            on_progress(Checking(stream.tell() / os.fstat(stream.fileno()).st_size, now - began))
+            share = stream.tell() / os.fstat(stream.fileno()).st_size if steps else 0.0
+            on_progress(Checking(share, now - began))
 
-    steps = None
+    steps: Steps | None = None  # while the file is hashed
     with stream, np.errstate(all="ignore"):
         if not stream.seekable():
             raise InputError(f"cannot read {proof}: a proof is read twice, so it has to be a file")
         try:
             return _checked(problem, steps := Steps(stream, tick))
-        except Rejected as failure:
+        except (Rejected, MemoryError) as failure:
+            reason = failure if isinstance(failure, Rejected) else "there is not enough memory to check it"
             place = f"step {steps.count}" + f" ({steps.rule})" * bool(steps.rule) + ": " if steps else ""
-            return Verdict(status="rejected", failure=f"{place}{failure}")
+            return Verdict(status="rejected", failure=f"{place}{reason}")
 
 
 def _checked(problem: Problem, steps: Steps) -> Verdict:
@@ -119,7 +122,8 @@ def _checked(problem: Problem, steps: Steps) -> Verdict:
         objective=objective,
         bound=bound,
         tolerance=grid.tolerance,
-        randomised=steps.draws > 0,
+        decimal=grid.decimal,
+        randomised=steps.randomised,
         steps=steps.count,
         members=problem.members(solution),
     )

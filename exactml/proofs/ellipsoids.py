@@ -28,7 +28,14 @@ _PAUSE = 1 << 18  # nodes
 
 
 class Ellipsoid:
-    """Each set that reaches the goal has ‖As - z‖² ≤ `room`, with its vertices in `order`."""
+    """Each set that reaches the goal has ‖As - z‖² ≤ `room`, with its vertices in `order`.
+
+    No term goes through more than m + 12 roundings, but for the cuts', so the error is under γ × `size`: the
+    sum of the sizes of all terms, at any signs. h counts twice, as in 2hᵀs. H counts 4 times and y twice, as
+    their formulas expand. The term in w and κ is at most 2(|t| + m)(Σ|w| + |κ|). AᵀA, Aᵀz and zᵀz
+    give ‖|A|1 + |z|‖², and 1 covers underflow. The cuts' terms add up to at most `total`, and count twice as
+    they also join y; one entry may have 64 from each cut, for which a constant allows.
+    """
 
     def __init__(self, f: Function, need: int, steps: Steps) -> None:
         m, t = f.m, f.low + f.high - f.m
@@ -67,14 +74,19 @@ class Ellipsoid:
             means, stiffness = (y - pair.sum(axis=1)) / m, 4 * np.abs(y).mean()
             w = (means.mean() + stiffness) / 2 - means
             kappa = stiffness * t - (linear + t * w).mean()
-        form, linear = np.diag(y) - pair + w + w[:, None], linear + t * w + kappa
+        form, linear = np.subtract(w, pair, out=pair), linear + t * w + kappa
+        form += w[:, None]
+        form.flat[:: m + 1] += y
         size += 2 * np.abs(y).sum() + 2 * (m + abs(t)) * (np.abs(w).sum() + abs(kappa))
 
-        upper, failed = lapack.dpotrf(form[::-1, ::-1])
+        steps.tick()
+        a, failed = lapack.dpotrf(form[::-1, ::-1])
         require(not failed, "its matrix is not positive definite")
-        self._a = a = np.ascontiguousarray(upper[::-1, ::-1])  # lower triangular
-        self._z = z = lapack.dtrtrs(upper, linear[::-1], trans=1)[0][::-1]
-        residual = np.abs(form - a.T @ a).sum() + 2 * np.abs(linear - z @ a).sum()
+        self._z = z = lapack.dtrtrs(a, linear[::-1], trans=1)[0][::-1]
+        self._a = a = np.ascontiguousarray(a[::-1, ::-1])  # lower triangular
+        steps.tick()
+        form -= a.T @ a
+        residual = np.abs(form).sum() + 2 * np.abs(linear - z @ a).sum()
         constants += [y.sum(), -2 * kappa * t, z @ z, _UP * residual]
         size += ((np.abs(a).sum(axis=1) + np.abs(z)) ** 2).sum() + sum(map(abs, constants))
         self.room = float(sum(constants) + gamma * size)

@@ -34,14 +34,17 @@ class Steps:
         first = stream.read(len(FIRST_LINE))
         require(first.startswith(OPENING), "it is not a proof of exactml")
         require(first == FIRST_LINE, "it is of a version that this release cannot read")
-        digest = stream.read(32)
-        require(hashlib.file_digest(stream, "sha256").digest() == digest, "it is damaged or cut short")
+        digest, content = stream.read(32), hashlib.sha256()
+        while block := stream.read(1 << 18):
+            content.update(block)
+            tick()
+        require(content.digest() == digest, "it is damaged or cut short")
         stream.seek(len(first) + len(digest))
         self._body = gzip.GzipFile(fileobj=stream)
         self._fields: dict[str, Any] = {}
         self._unread: list[Any] = []
         self.tick, self.count, self.rule = tick, 0, ""
-        self.draws = 0  # of randomised tests
+        self.randomised = False  # whether any step so far has been
 
     def advance(self) -> str:
         """Go on to the next step, and return its rule."""

@@ -1,8 +1,8 @@
 """From the user's weights to integers, and from a limit on those back to the objective.
 
-The file proposes how: shrink the priorities, move the decimal point, take off offsets, and divide by a step.
-Each is checked here. Every solution's *merit*, its exact sum in steps, is then at most its integer value plus
-`error`. Higher is better in every family.
+The file proposes how to shrink the priorities, take off offsets and divide by a step, and each is checked
+here. Short decimals count at their decimal value. Every solution's *merit*, its exact sum in steps, is then
+at most its integer value plus `error`. Higher is better in every family.
 """
 
 import hashlib
@@ -12,13 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from exactml.base.arguments import MAX_DENSE
 from exactml.base.arrays import EPSILON, Floats, Mask
 from exactml.problems import Problem
 from exactml.proofs.file import Steps, require
 
 _SUMMING = 1 + 1e-7  # covers the rounding in a sum of 10^8 numbers of one sign
 _DIGITS = 13  # of a decimal
+# In last places: a float is within 2^-53 × 10^13 < 1/900 of its decimal, and there are two solutions.
+_FLOAT_FOR_DECIMAL = Fraction(1, 440)
+_UNDERFLOW = 1e-300  # a quotient that underflows loses at most 2^-1075
 # The sign of a better objective, whether that is the weight of a cut, and whether there are several parts.
 _FAMILIES = {"subset": (1, 0, 0), "max-cut": (1, 1, 0), "bisection": (-1, 1, 0), "partition": (-1, 1, 1)}
 
@@ -55,24 +57,40 @@ class Weighed:
         return digest.hexdigest()
 
     def most_tolerance(self) -> float:
-        """0 for integers and short decimals, and else 1e-9 of a typical weight. Priorities do not count."""
-        weights, sizes = self.weights, np.abs(self.weights)
-        if sizes.max() > 2 * sizes.max(where=sizes < sizes.max(), initial=0):
-            tiers, counts = np.unique(sizes[sizes > 0], return_counts=True)
-            leads = tiers[1:] / np.minimum(np.cumsum(tiers * counts), 2 * max(self.terms, 1) * tiers)[:-1]
-            towering = np.logical_and.accumulate(leads[::-1] > 2.1)[::-1] & (leads > 30)
-            weights = weights * (sizes < tiers[1:][towering].min(initial=np.inf))
-        places = _DIGITS - math.ceil(math.log10(np.abs(weights).max() or 1))
-        if _are_decimals(weights, min(max(places, 0), 22)):
-            return 0.0
+        """The manual's: 0 on a grid, and else 1e-9 of the typical weight, which no outlier or offset widens.
+
+        That is the least of these medians of non-zero sizes: of the distances from the median; of the weights
+        other than the median, in case most are one penalty; and, where sizes vary, of all the weights.
+        """
+        weights = self._ordinary()
         pairs, own, count = weights[: -self.n], weights[-self.n :], self.n * (self.n - 1) // 2
         if 2 * len(pairs) >= count > 0:
             pairs = np.pad(pairs, (0, count - len(pairs)))
         median = np.partition(pairs, count // 2)[count // 2] if len(pairs) == count > 0 else 0.0
         spread = np.append(pairs - median, own - np.partition(own, self.n // 2)[self.n // 2])
-        scales = [np.abs(each[each != 0]) for each in (spread, weights[weights != median])]
-        lower_medians = [np.partition(each, at := (len(each) - 1) // 2)[at] for each in scales if len(each)]
-        return 1e-9 * float(min(lower_medians, default=0))
+        scales = [spread, weights[weights != median], weights[: 0 if self.fixed_terms else None]]
+        scales = [each[each != 0] for each in scales]
+        moved = scales[0] if self.fixed_terms and not np.ptp(own) else weights[weights != 0]
+        decimal = any(_are_decimals(each, _places(each)) for each in (self.weights, weights))
+        if decimal or not len(moved) or not np.ptp(moved):  # a grid
+            return 0.0
+        return 1e-9 * float(
+            min(np.partition(abs(it), at := (len(it) - 1) // 2)[at] for it in scales if len(it))
+        )
+
+    def _ordinary(self) -> Floats:
+        """The weights without the priorities, or else without an offset that cannot be shifted away."""
+        sizes, most = np.abs(self.weights), 2 * max(self.terms, 1)
+        if sizes.max() > 2 * sizes.max(where=sizes < sizes.max(), initial=0):
+            tiers, counts = np.unique(sizes[sizes > 0], return_counts=True)
+            leads = tiers[1:] / np.minimum(np.cumsum(tiers * counts), most * tiers)[:-1]  # in reaches
+            if (towering := np.logical_and.accumulate(leads[::-1] > 2.1)[::-1] & (leads > 30)).any():
+                return self.weights * (sizes < tiers[1:][towering].min())
+        if not self.fixed_terms and (large := sizes > sizes.max() / 2).any():
+            rests = sizes - (offset := sizes[large].min()) * large
+            if offset > 30 * min(rests.sum(), most * rests.max()):
+                return np.copysign(rests, self.weights)
+        return self.weights
 
 
 class Grid:
@@ -82,19 +100,17 @@ class Grid:
         require(given.fixed_terms or not any(self._offsets), "an offset would change which solution is best")
         self.tails, self.heads, self._weights = given.tails, given.heads, given.weights
         if self._offsets[0]:  # the pairs of weight 0 get one too
-            require(n <= MAX_DENSE, "there are too many pairs for an offset")
+            require(n * (n - 1) <= 20 * len(self.tails), "the weights are too sparse for an offset")
             matrix = np.zeros((n, n))
             matrix[self.tails, self.heads] = given.weights[:-n]
             self.tails, self.heads = np.triu_indices(n, 1)
             self._weights = np.append(matrix[self.tails, self.heads], given.weights[-n:])
-        counted, self._faithful = _shrunk(self._weights, given.terms, steps)
-        self._scale = 10 ** (places := steps.whole("places", 0, 22))
-        self._counted = np.rint(counted * float(self._scale))
-        if places:
-            short = np.abs(self._counted).max() <= 1.001 * 10**_DIGITS
-            require(short and _are_decimals(counted, places), "the weights are not short decimals")
-        else:
-            self._counted = counted
+        counted, self._faithful, has_rests = _shrunk(self._weights, given.terms, steps)
+        # A weight that is shrunk by subtraction has a rest that is neither the user's decimal nor its float.
+        places = 0 if has_rests or _are_decimals(given.weights, 0) else _places(counted)
+        self.decimal = places > 0 and _are_decimals(counted, places)
+        self._scale = 10 ** (places * self.decimal)
+        self._counted = np.rint(counted * float(self._scale)) if self.decimal else counted
         self.tolerance = steps.real("tolerance", 0)
         allowed = not self.tolerance or self.tolerance <= given.most_tolerance()
         require(allowed and self.tolerance < self._faithful, "its tolerance is too wide for these weights")
@@ -119,7 +135,9 @@ class Grid:
             return -(-centred.astype(np.int64) // int(step)), Fraction(step), Fraction(0)
         scaled = centred / step  # two roundings, or an underflow
         require(np.isfinite(scaled).all(), "its step is too fine")
-        errors = (scaled - np.rint(scaled)).clip(min=0) + EPSILON * np.abs(scaled) + 1e-300 * (centred != 0)
+        errors = (
+            (scaled - np.rint(scaled)).clip(min=0) + EPSILON * np.abs(scaled) + _UNDERFLOW * (centred != 0)
+        )
         error = _SUMMING * min(self._given.terms * errors.max(), errors.sum(), 2.0**62)
         return np.rint(scaled), Fraction(step), Fraction(error)
 
@@ -138,7 +156,13 @@ class Grid:
         return self._given.sense * (_exact_sum(self._counted[terms]) - offsets) / self._step
 
     def outcome(self, solution: Any, merit: Fraction, goal: float) -> tuple[float, float, bool]:
-        """The objective, the bound and whether it is optimal, if none at the goal leads by over the slack."""
+        """The objective, the bound and whether it is optimal, if none at the goal leads by over the slack.
+
+        The others have a merit of at most goal - 1 + error. If that is within the slack, nothing beats the
+        solution by more than the tolerance. If not, it leaves a gap, which holds for the user's weights only
+        under the margin of `_shrunk`; the sum of all favourable weights is a bound in any case. Whole weights
+        have a whole optimum, and other bounds are rounded outwards.
+        """
         sense = self._given.sense
         own = sense * _exact_sum(self._weights[self._terms(solution)])
         limit = tied = own + Fraction(self.tolerance)
@@ -146,9 +170,7 @@ class Grid:
             limit = _exact_sum((sense * self._weights).clip(min=0))
             if goal < math.inf:
                 gap = (int(goal) - 1 + self._error - merit) * self._step / self._scale
-                gap += Fraction(self._given.terms, 440 * self._scale) * (
-                    self._scale > 1
-                )  # floats for decimals
+                gap += self.decimal * self._given.terms * _FLOAT_FOR_DECIMAL / self._scale
                 limit = min(limit, own + gap) if gap < self._faithful else limit
         if _are_decimals(self._weights, 0):
             return sense * int(own), sense * math.floor(limit), limit < own + 1
@@ -157,18 +179,19 @@ class Grid:
         return sense * float(own), sense * bound, limit <= tied
 
 
-def _shrunk(weights: Floats, terms: int, steps: Steps) -> tuple[Floats, float]:
+def _shrunk(weights: Floats, terms: int, steps: Steps) -> tuple[Floats, float, bool]:
     """Replace each weight ±(h + r) by ±(h' + r), where h is the largest of the `tiers` within its size.
 
     A tier's *reach* is the most that all the lesser weights, and every r, can add to the difference of two
     solutions: the sum of the 2·terms largest. If h and h' exceed it, the highest tier in which two solutions
     differ decides between them either way, and by h' - reach at least. So a solution that leads by less than
-    that after shrinking leads by no more before. Returns the weights, and the least such margin.
+    that after shrinking leads by no more before. Returns the weights, the least such margin, and whether
+    any r is not 0. The margins have room for counting weights as decimals, which moves each by a rounding.
     """
     tiers = steps.array("tiers", "f8", range(2100), least=0)
     stand_ins = steps.array("shrunk", "f8", len(tiers), least=0)
     if not len(tiers):
-        return weights, math.inf
+        return weights, math.inf, False
     sizes = np.abs(weights)
     require(np.diff(tiers, prepend=0).min() > 0 and np.isin(tiers, sizes).all(), "the tiers are not weights")
     rank = np.searchsorted(tiers, sizes, side="right")
@@ -185,7 +208,12 @@ def _shrunk(weights: Floats, terms: int, steps: Steps) -> tuple[Floats, float]:
         ]
         margins.append(after / _SUMMING - _SUMMING * reaches[1].sum())
         require(tiers[number - 1] > _SUMMING * reaches[0].sum() and margins[-1] > 0, "a tier is no priority")
-    return np.copysign(shrunk, weights), float(min(margins))
+    return np.copysign(shrunk, weights), float(min(margins)), bool(rests[rank > 0].any())
+
+
+def _places(values: Floats) -> int:
+    """Those that leave the largest 13 digits. Higher powers of ten are not floats."""
+    return min(max(_DIGITS - math.ceil(math.log10(np.abs(values).max() or 1)), 0), 22)
 
 
 def _are_decimals(values: Floats, places: int) -> bool:

@@ -51,6 +51,12 @@ def doll(f: Function, need: int, steps: Steps) -> Iterator[Mask]:
 
 @kernel(fastmath=False)
 def _doll(pair: Integers, vertex: Integers, need: int, members: Integers) -> Iterator[bool]:
+    """Each turn tries members[depth] as the next member, after members[:depth], which descend.
+
+    weight[d] is that of the first d members, and gain[d, i] is vertex i's towards them, for each i below the
+    last. reach[d, i] is the bound with i as the next. A pass for a size under k leaves out vertex weights,
+    and raises best[size, last + 1] to the heaviest set whose first member is `last`.
+    """
     k, m, nodes = len(members), len(vertex), 0
     best, gain, reach = np.full((k + 1, m + 1), _NONE), np.zeros((k, m), np.int64), np.zeros((k, m), np.int64)
     weight, level, largest = np.zeros(k, np.int64), np.zeros(k, np.int64), np.zeros(k, np.int64)
@@ -119,7 +125,12 @@ def peeling(f: Function, need: int, steps: Steps) -> Iterator[Mask]:
 def _peel(
     starts: Any, heads: Any, weights: Integers, heaviest: int, least: Integers, members: Integers
 ) -> Iterator[bool]:
-    """A vertex that must gain g is next to ⌈g / heaviest⌉ members, so those before that many are skipped."""
+    """Each turn tries one of the left[depth] `candidates` for members[depth], or takes the last member off.
+
+    `gain` is each vertex's weight towards members[:depth]. weight[d] is that of the first d members, and
+    degree[d] has theirs among themselves. The candidates are those that bring the weight up to least[depth].
+    One that must gain g is next to ⌈g / heaviest⌉ members, so the neighbours of the first few are not needed.
+    """
     k, m, depth, nodes = len(members), len(starts) - 1, 0, 0
     gain, seen, left = np.zeros(m, np.int64), np.zeros(m, np.int64), np.zeros(k, np.int64)
     degree, weight = np.zeros((k + 1, k), np.int64), np.zeros(k + 1, np.int64)

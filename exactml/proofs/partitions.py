@@ -16,7 +16,7 @@ from exactml.proofs.cases import MOST_TOTAL, Function, restricted
 from exactml.proofs.file import Steps, require
 from exactml.proofs.tree import Tree
 
-_MOST_ENTRIES = 2**27  # in a list of parts
+_MOST_ENTRIES = 2**27  # in all the lists of parts that are held at once
 
 
 @dataclass
@@ -26,6 +26,7 @@ class Partitions:
     high: int
     steps: Steps
     meet: Callable[[Integers], None]
+    held: int = 0  # entries
 
     def close(self, numbered: Integers, q: int, goal: int) -> None:
         """Meet each way to divide the vertices numbered 0 into the parts 0 to q - 1 that reaches the goal."""
@@ -46,8 +47,10 @@ class Partitions:
         floor = steps.whole("floor", -(2**62), 2**62) if rule == "tiles" else -(-need // q)
         columns, worths = self._listed(self._one_part(rest, q, prices), floor)
         if rule == "prices":
+            self.held += columns.size + 100 * len(columns)
             for part, worth in zip(columns, worths.tolist(), strict=True):
                 self.close(settled(part, q - 1), q - 1, goal - worth + int(prices[part].sum()))
+            self.held -= columns.size + 100 * len(columns)
             return None
         greatest = int(worths.max(initial=floor - 1))
         require(floor <= need - (q - 1) * greatest or q * greatest < need, "the list of parts is too short")
@@ -78,7 +81,7 @@ class Partitions:
 
         def meet(part: Mask) -> None:
             met[part.tobytes()] = f.value(part)
-            require(len(met) * (f.m + 100) <= _MOST_ENTRIES, "the list of parts is too long")
+            require(self.held + len(met) * (f.m + 100) <= _MOST_ENTRIES, "the list of parts is too long")
 
         Tree(f, np.zeros(f.m, np.int8), floor, meet).close(self.steps)
         columns = np.frombuffer(b"".join(sorted(met)), dtype=bool).reshape(len(met), f.m)

@@ -23,7 +23,8 @@ from exactml.base.arrays import EPSILON, Floats, Mask
 from exactml.proofs.cases import Function, restricted
 from exactml.proofs.file import Steps, require
 
-_TRIALS, _RADIUS, _MOST_TESTS = 6, 2.0**-20, 2**11  # a chance of (2√2·2^-20)^6 = 2^-111 for each test
+# A chance of (2√2·2^-20)^6 = 2^-111, for a whole proof too: its first false test has to pass.
+_TRIALS, _RADIUS = 6, 2.0**-20
 _MOST_STEPS = 3000
 _RUN = 1024  # terms that are added up before their sums are
 
@@ -70,8 +71,8 @@ def _definite(
     of all rounding errors in r and p. So ‖r‖ + E < R shows that |eᵀr| began under R. No section of the cube
     is larger than √2 (Ball, 1986), so the chance of that is at most 2√2·R.
     """
-    steps.draws += 1
-    require(steps.draws <= _MOST_TESTS and diagonal.min() > 2**-50, "its matrix is not positive definite")
+    steps.randomised = True
+    require(diagonal.min() > 2**-50, "its matrix is not positive definite")
     m, scale, norm = len(diagonal), 1 / np.sqrt(diagonal), np.linalg.norm
     sparse, outer, left, right = rows.astype(float), firmness * scale, left * scale, right * scale
     sparse.data *= np.repeat(outer, counts := np.diff(rows.indptr)) * outer[rows.indices] / 2

@@ -46,7 +46,8 @@ class Tree:
             for chosen in _LISTS[rule](f, need, steps):
                 self._reached(case, case.fixing(free, np.where(chosen ^ flip, 1, -1)).fixed > 0)
             return []
-        if rule == "groups" and case.joined is None:
+        if rule == "groups":
+            require(case.joined is None, "some vertices are joined already")
             return (case._replace(joined=linear.linked(n, free[it])) for it in linear.groups(f, need, steps))
         fixings = steps.array("fixings", "i1", f.m, -1, 1) if steps.has("fixings") else None
         own = -fixings if flip and fixings is not None else fixings

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import exactml
+from exactml.proofs import checking, partitions, tree
 from tests.proofs import forging
 
 PROBLEM = exactml.Bisection(nx.karate_club_graph())
@@ -68,6 +69,10 @@ HOSTILE = {
         "too many edges",
     ),
     "NaN": (CLAIM + line(rule="ellipsoid", arrays=[["diagonal", "f8", 34]]) + b"\xff" * 272, "not in range"),
+    "groups in groups": (
+        CLAIM + (line(rule="groups", arrays=[["counts", "u4", 9]]) + bytes(36)) * 2,
+        "joined already",
+    ),
     "no such vertex": (CLAIM + line(rule="branch", vertex=34), "vertex is not from 0 to 33"),
     "stray array": (CLAIM + line(rule="branch", arrays=[["x", "u1", 10**12]]), "does not take"),
     "endless": (
@@ -100,3 +105,32 @@ def test_a_proof_that_cannot_be_opened_is_bad_input(tmp_path):
     for path in (tmp_path / "none.proof", tmp_path, None):
         with pytest.raises(exactml.InputError, match="cannot read"):
             exactml.verify(PROBLEM, path)
+
+
+def test_an_offset_cannot_make_a_sparse_graph_dense(path):
+    problem = exactml.Bisection(nx.path_graph(9000))
+    claim = forging.claim_of(problem, range(4500), offset=1)
+    assert "too sparse for an offset" in forging.judged(problem, [claim], path).failure
+
+
+def test_nested_lists_of_parts_share_one_budget(path, monkeypatch):
+    problem = exactml.Partition(np.zeros((8, 8)), 4)
+    steps = [forging.claim_of(problem, [[0, 1], [2, 3], [4, 5], [6, 7]], goal=0, unit=1)]
+    for m in (8, 6):  # 28 parts, and then 15
+        steps += [{"rule": "prices", "arrays": {"prices": np.zeros(m, "i8")}}, {"rule": "doll"}]
+    assert "still open" in forging.judged(problem, steps, path).failure
+    monkeypatch.setattr(partitions, "_MOST_ENTRIES", 108 * 35)
+    assert forging.judged(problem, steps, path).failure == "step 5 (doll): the list of parts is too long"
+
+
+def test_a_lack_of_memory_is_a_rejection(path, monkeypatch):
+    monkeypatch.setitem(tree._BOUNDS, "greedy", lambda *_: np.empty(2**60, "u1"))
+    assert "not enough memory" in forging.judged(PROBLEM, CLAIM + line(rule="greedy"), path).failure
+
+
+def test_a_huge_file_can_be_given_up_while_it_is_hashed(path, monkeypatch):
+    monkeypatch.setattr(checking, "_PROGRESS_SECONDS", 0)
+    path.write_bytes(forging.FIRST_LINE + bytes(1 << 22))
+    heard = []
+    assert not exactml.verify(PROBLEM, path, heard.append)
+    assert len(heard) >= 16

@@ -15,7 +15,7 @@ from exactml.solver.prove import doll, greedy, peeling
 from exactml.solver.prove.ellipsoid import Ellipsoid
 from exactml.solver.prove.margins import Margins
 from exactml.solver.search import planted
-from tests.cases import GRAPH_KINDS, KINDS, Oracle, random_graph_problem, random_problem
+from tests.cases import ALL_KINDS, GRAPH_KINDS, KINDS, Oracle, random_graph_problem, random_problem
 from tests.proofs import forging
 from tests.solver import test_contract as dense
 from tests.solver import test_sparse_bounds as sparse
@@ -124,7 +124,7 @@ def test_a_solver_whose_spectral_test_passes_anything(path, monkeypatch):
 @pytest.mark.parametrize(("least", "passes"), [(0.05, True), (1e-3, True), (0, False), (-1e-6, False)])
 def test_the_randomised_test_tells_the_sign_of_the_least_eigenvalue(least, passes):
     class Counting:
-        draws, tick = 0, int
+        tick = int
 
     rows, ones = nx.to_scipy_sparse_array(nx.random_regular_graph(6, 200, 1)), np.ones(200)
     nothing = np.zeros((3, 200))
@@ -228,11 +228,15 @@ def two_edges(heavy, light, other=0.0):
         (two_edges(0.5 + 1e-12, 0.5), 2, {"tolerance": 1e-10, "step": 1e-14}, "tolerance"),
         (two_edges(np.pi + 1e-8, np.pi, np.e), 2, {"tolerance": 2e-8, "step": 1e-12}, "tolerance"),
         (two_edges(np.pi, np.e, -1e30), 2, {"tolerance": 1, "step": 1e20}, "tolerance"),
-        (two_edges(1.4, 1.1), 2, {"goal": 2}, "leaves room"),
+        (two_edges(1.4, 1.1), 2, {"goal": 2}, "a better solution"),
         (two_edges(5, 4), 2, {"step": 10, "goal": 2}, "leaves room"),
         (two_edges(5, 4), 2, {"step": 0}, "more than two values"),
         (two_edges(5, 4), 2, {"step": 1e-300}, "too fine"),
-        (two_edges(1.44, 1.41), 2, {"places": 1}, "not short decimals"),
+        (two_edges(1.44, 1.41), 2, {"step": 1e11, "goal": 15}, "a better solution"),
+        (two_edges(np.pi, np.pi), 2, {"tolerance": 1e-12}, "tolerance"),
+        (two_edges(np.pi, np.pi, np.e), 2, {"tolerance": 1e-12}, "tolerance"),
+        (two_edges(np.pi, np.e, np.pi * 1e-11), (2, 5), {"tolerance": 1e-15}, "tolerance"),
+        (two_edges(1e6 * np.pi + np.e, 1e6 * np.pi), (2, 5), {"tolerance": 1e-7}, "tolerance"),
         (two_edges(5, 4), (2, 4), {"offset": 4}, "offset"),
         (two_edges(9, 4), 2, {"arrays": {"tiers": np.r_[9.0], "shrunk": np.r_[3.0]}}, "no priority"),
         (two_edges(9, 4), 2, {"arrays": {"tiers": np.r_[4.0], "shrunk": np.r_[4.0]}}, "round"),
@@ -249,3 +253,30 @@ def test_the_solution_has_to_be_feasible(members, path):
     problem = exactml.Subset(two_edges(5, 4), 2, include=[0], exclude=[4])
     steps = [forging.claim_of(problem, members, goal=100, optimal=0), {"rule": "doll"}]
     assert "not one of this problem" in forging.judged(problem, steps, path).failure
+
+
+@pytest.mark.parametrize(("heavy", "own"), [(1e10, 1e6), (1e9, 1000.0)])
+def test_shrinking_cannot_pass_a_rest_off_as_a_decimal(heavy, own, path):
+    """As a float, the rest of heavy + 0.3 is just under the 0.3 that stands for a far heavier weight."""
+    problem = exactml.Subset(two_edges(heavy + 0.3, heavy), 2, vertex_weights=[0, 0, own, 0, 0])
+    arrays = {"tiers": np.r_[own, heavy], "shrunk": np.r_[0.3, heavy]}
+    for places in (0, 1, 2, 3):
+        goal = round((heavy + 0.3) * 10**places) + 1
+        claim = forging.claim_of(problem, [0, 1], goal=goal, places=places, arrays=arrays)
+        assert not forging.judged(problem, [claim, {"rule": "doll"}], path).valid
+
+
+def test_shrinking_cannot_turn_floats_into_decimals(path):
+    offset, weights = 2.0**39, np.zeros((4, 4))
+    weights[:2, 2:] = weights[2:, :2] = -0.5
+    problem = exactml.Subset(weights, 2, vertex_weights=offset + np.r_[0, 0.4, 0.2, 0.2] + 2.0**-13)
+    arrays = {"tiers": np.r_[offset + 2.0**-13], "shrunk": np.r_[offset]}
+    claim = forging.claim_of(problem, [2, 3], goal=round(20 * offset) + 5, places=1, arrays=arrays)
+    assert not forging.judged(problem, [claim, {"rule": "doll"}], path).valid
+
+
+def test_the_limit_on_the_tolerance_is_near_the_solvers_own():
+    rng = np.random.default_rng(0)
+    for kind in [*ALL_KINDS] * 8:
+        problem = random_problem(kind, 9, rng, rng.choice([0.3, 1]), ranged=rng.random() < 0.5)
+        assert Weighed(problem).most_tolerance() <= 2 * problem.resolution.tolerance, (kind, problem)

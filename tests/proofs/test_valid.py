@@ -157,8 +157,10 @@ def test_a_tolerance_is_reported_only_off_a_grid(path):
     verdict = checked(exactml.Subset(weights, 4), path)
     assert 0 < verdict.tolerance < 1e-9 and "to within" in str(verdict)
     assert math.isclose(verdict.bound - verdict.objective, verdict.tolerance, rel_tol=1e-4)
-    for exact in (weights.round(3), np.pi * (weights > 0)):
+    assert float(str(verdict).split()[-1]) >= verdict.tolerance and not verdict.decimal
+    for exact, decimal in [(weights.round(3), True), (np.pi * (weights > 0), False)]:
         verdict = checked(exactml.Subset(exact, 4), path)
+        assert verdict.decimal == decimal
         assert (verdict.bound, str(verdict)) == (
             verdict.objective,
             f"valid: the optimum is {verdict.objective}",

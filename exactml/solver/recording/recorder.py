@@ -133,7 +133,6 @@ class Recorder:
             "problem": self._given.digest(),
             "optimal": int(optimal),
             "tolerance": float(self._tolerance),
-            "places": round(math.log10(resolution.scale)),
             "offset": float(offsets[0]),
             "vertex_offset": float(offsets[1]),
             "step": 0 if resolution.levels else float(self._scaled.precision.step),
