@@ -19,7 +19,7 @@ from exactml.solver.scaling import Scaled
 from exactml.solver.search import choice, planted
 from exactml.solver.settings import Settings, Tactics
 from tests.solver.means import enumerated, random_selection
-from tests.solver.planted_cases import FORCED, compared
+from tests.solver.planted_cases import FORCED, compared, planted_problem
 
 
 def written_out(form):
@@ -106,6 +106,12 @@ def test_optima_ties_and_rankings_are_those_of_the_dense_searches():
     assert [own for _, own, _ in outcomes] == [dense for *_, dense in outcomes]
     assert sum(served for served, *_ in outcomes) >= 25
     assert any(served and own[1] > 1 for served, own, _ in outcomes)
+
+
+def test_a_relaxation_that_sticks_at_the_mirror_image_is_begun_again():
+    problem, slices = planted_problem(2682), itertools.count()
+    options = {"tactics": FORCED, "local_search": False, "threads": 1}
+    assert exactml.optima(problem, 30, stop=lambda: next(slices) > 3000, **options).status == "optimal"
 
 
 def rival_groups(seed, size=30):

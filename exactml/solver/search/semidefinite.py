@@ -105,6 +105,8 @@ class Semidefinite:
         yield from certifier.certify()
         if certifier.ellipsoid is not None:
             yield from self._apply(certifier.ellipsoid, fix_any=certifier.weak_reference)
+        if certifier.diverged:
+            self.certifier = self._iterate = None
 
     def _apply(self, ellipsoid: Ellipsoid, fix_any: bool) -> Search:
         """`fix_any` is for a weak reference, which even a few more fixed vertices make much firmer."""

@@ -66,6 +66,17 @@ class Certifier:
         """Whether the vertices have all but a mirror symmetry, so that they could turn together."""
         return self._most_shift() < _WEAK_HOLD * self.relaxation.unit
 
+    @property
+    def diverged(self) -> bool:
+        """Whether the ellipsoid is further from the estimate than any two solutions are from each other.
+
+        Vectors that have all lined up with the reference at a wrong size cannot move, and their multipliers
+        then grow for ever.
+        """
+        selection = self.relaxation.selection
+        span = selection.m * (1 + math.sqrt(selection.squares.sum())) + abs(selection.vertex).sum()
+        return self.ellipsoid is not None and self.ellipsoid.bound - self.relaxation.estimate > span
+
     def descend(self, effort: Effort, excess: float) -> Steps[bool]:
         """Improve the multipliers, for at least about as long as certifying them takes.
 
