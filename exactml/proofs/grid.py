@@ -61,22 +61,25 @@ class Weighed:
 
         That is the least of these medians of non-zero sizes: of the distances from the median; of the weights
         other than the median, in case most are one penalty; and, where sizes vary, of all the weights.
+        They are taken with and without the priorities, since leaving those out can move the median too.
         """
         weights = self._ordinary()
+        scales = self._scales(weights)
+        moved = scales[0] if self.fixed_terms and not np.ptp(weights[-self.n :]) else weights[weights != 0]
+        decimal = any(_are_decimals(each, _places(each)) for each in (self.weights, weights))
+        if decimal or not len(moved) or not np.ptp(moved):  # a grid
+            return 0.0
+        scales = [abs(each) for each in scales + self._scales(self.weights) if len(each)]
+        return 1e-9 * float(min(np.partition(each, at := (len(each) - 1) // 2)[at] for each in scales))
+
+    def _scales(self, weights: Floats) -> list[Floats]:
         pairs, own, count = weights[: -self.n], weights[-self.n :], self.n * (self.n - 1) // 2
         if 2 * len(pairs) >= count > 0:
             pairs = np.pad(pairs, (0, count - len(pairs)))
         median = np.partition(pairs, count // 2)[count // 2] if len(pairs) == count > 0 else 0.0
         spread = np.append(pairs - median, own - np.partition(own, self.n // 2)[self.n // 2])
         scales = [spread, weights[weights != median], weights[: 0 if self.fixed_terms else None]]
-        scales = [each[each != 0] for each in scales]
-        moved = scales[0] if self.fixed_terms and not np.ptp(own) else weights[weights != 0]
-        decimal = any(_are_decimals(each, _places(each)) for each in (self.weights, weights))
-        if decimal or not len(moved) or not np.ptp(moved):  # a grid
-            return 0.0
-        return 1e-9 * float(
-            min(np.partition(abs(it), at := (len(it) - 1) // 2)[at] for it in scales if len(it))
-        )
+        return [each[each != 0] for each in scales]
 
     def _ordinary(self) -> Floats:
         """The weights without the priorities, or else without an offset that cannot be shifted away."""
@@ -109,6 +112,8 @@ class Grid:
         # A weight that is shrunk by subtraction has a rest that is neither the user's decimal nor its float.
         places = 0 if has_rests or _are_decimals(given.weights, 0) else _places(counted)
         self.decimal = places > 0 and _are_decimals(counted, places)
+        short = not _are_decimals(given.weights, 0) and _are_decimals(given.weights, _places(given.weights))
+        require(self.decimal or not short, "it takes decimals for binary floats")
         self._scale = 10 ** (places * self.decimal)
         self._counted = np.rint(counted * float(self._scale)) if self.decimal else counted
         self.tolerance = steps.real("tolerance", 0)

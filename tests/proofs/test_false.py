@@ -280,3 +280,23 @@ def test_the_limit_on_the_tolerance_is_near_the_solvers_own():
     for kind in [*ALL_KINDS] * 8:
         problem = random_problem(kind, 9, rng, rng.choice([0.3, 1]), ranged=rng.random() < 0.5)
         assert Weighed(problem).most_tolerance() <= 2 * problem.resolution.tolerance, (kind, problem)
+
+
+def test_outliers_do_not_widen_the_limit_on_the_tolerance():
+    """Without the two heaviest weights, the median is one that many pairs share."""
+    weights = np.full((8, 8), np.pi)
+    weights[0, 1:5] += 1e-10 * np.arange(1, 5)
+    weights[:6, 6] += 1 + np.arange(6) / 7
+    weights[:3, 7] += 2 + np.arange(3) / 7
+    weights[3:5, 7] = 1e4
+    upper = np.triu(weights, 1)
+    assert Weighed(exactml.Subset(upper + upper.T, 2)).most_tolerance() < 1e-18
+
+
+def test_a_tier_cannot_turn_decimals_into_floats(path):
+    problem = exactml.Subset(two_edges(9e9 + 0.003, 9e9 + 0.001), 2)
+    arrays = {"tiers": np.r_[9e9 + 0.001], "shrunk": np.r_[4096.0]}
+    claim = forging.claim_of(problem, [0, 1], step=2.0**-19, goal=2**33, arrays=arrays)
+    assert (
+        "takes decimals for binary floats" in forging.judged(problem, [claim, {"rule": "doll"}], path).failure
+    )

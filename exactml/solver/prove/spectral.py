@@ -13,8 +13,8 @@ induction, either eᵀr was at most E at the start, or it has fallen by at most 
 
 A trial passes once ‖r‖ + E < R. No section of the unit cube has a volume above √2 (K. Ball, "Cube slicing in
 R^n", 1986), so eᵀr has a density of at most √2, and a false claim passes with a chance of at most 2√2·R.
-With R = 2^-20 and six independent trials, that is 2^-111 for each test, and under 2^-100 for the at most
-2^11 tests of one proof. Nothing is assumed of K, and the draws come from the operating system, so that no
+With R = 2^-20 and six independent trials, that is 2^-111 for each test, and under 2^-100 for the few
+dozen that a proof may try. Nothing is assumed of K, and the draws come from the operating system, so that no
 input can be made to suit them.
 
 α and β are those of conjugate gradients, which bring r down quickly if K is well conditioned. They need not

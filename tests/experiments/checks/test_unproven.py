@@ -41,7 +41,7 @@ def choice(best, bound, **known):
 
 
 def judged(instance, answer, earlier=None):
-    return judge("it", "it", instance, Reply(instance.problem.mask([answer])), earlier, 0)
+    return judge("it", "it", instance, Reply(instance.problem.mask([answer])), earlier, 0, None)
 
 
 def hard():
