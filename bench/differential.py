@@ -29,11 +29,11 @@ RANGE_SHARE = 0.4
 TIME_LIMIT = 1
 
 
-def solve(problem, way, rng, tally, start=None, oracle=None):
+def solve(problem, way, rng, tally, start=None, oracle=None, means=TACTICS):
     """The result, and what is wrong with the proof of a second solve. That one has fewer means."""
     engine, tactics = way
     presolve, seed = rng.random() < 0.6, int(rng.integers(1000))
-    options = {"local_search": False, "start": start, "tactics": TACTICS[tactics]}
+    options = {"local_search": False, "start": start, "tactics": means[tactics]}
     run = partial(exactml.solve, problem, engine, presolve, TIME_LIMIT, 1, seed, **options)
     if engine == "cpsat":
         return run(), []

@@ -21,6 +21,7 @@ import numpy as np
 from ortools.sat.python import cp_model
 
 import exactml
+from bench.differential import solve
 from bench.solver import line, table
 from bench.sparse import graph, name
 from tests.solver.parts.partitions import EVERY_KIND, MEANS, PartsOracle, random_partition
@@ -164,7 +165,8 @@ def trial(rng: np.random.Generator, tally: Counter) -> list[str]:
         "start": oracle.runner_up() if rng.random() < 0.6 else None,
     }
     if rng.random() < 0.7:
-        return oracle.faults(exactml.solve(oracle.problem, **options))
+        result, faults = solve(oracle.problem, (engine, means), rng, tally, options["start"], oracle, MEANS)
+        return oracle.faults(result, result.status == "time_limit") + faults
     count = int(rng.integers(2, 12))
     return oracle.ranking_faults(exactml.ranked(oracle.problem, count, **options), count)
 
