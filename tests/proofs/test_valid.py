@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import exactml
+from bench.differential import trial
 from exactml.models import named_model
 from exactml.proofs import checking
 from exactml.solver.settings import Tactics
@@ -202,3 +203,8 @@ def test_kept_proofs_of_version_1_still_verify():
         assert verdict.status == "optimal", (proof, verdict.failure)
         seen.update(rules(proof))
     assert set(seen) == {"claim", *forging.RULES}
+
+
+@pytest.mark.parametrize("number", [294, 1981], ids=["a shifted part", "a fixing that a rounding decides"])
+def test_the_checker_meets_the_flow_bound_on_its_own_terms(number):
+    assert not trial([7, number], Counter())

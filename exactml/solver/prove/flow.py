@@ -28,6 +28,7 @@ from exactml.solver.core.selection import Fixings, Selection
 from exactml.solver.prove.greedy import top_sum, top_sum_and_fixings
 
 _TOTAL_BITS = 57  # of all the weights together, in the fine unit; they have at most 53 in their own
+_COARSE_BITS = 51  # of all the weights together, in the unit of shares that a proof file holds
 _MOST_UNCUT = 2.0**60  # of the uncut edges' shares together, so that no sum of scores leaves 63 bits
 
 
@@ -64,6 +65,11 @@ class Flow:
         fixings = np.zeros_like(part.fixings)
         fixings[free] = decided
         return base + (settled + best) // self.unit, fixings
+
+    def coarsened(self, shares: Floats) -> Floats:
+        """Shares of which neither end's part rounds, in a float or in any unit as fine as this one."""
+        per_weight = max(self.unit >> (_TOTAL_BITS - _COARSE_BITS), 1)
+        return np.rint(shares * per_weight) / per_weight
 
     def ceilings(self, groups: Groups) -> Floats:
         """Entry g limits the value of a solution that cuts an edge in each of the groups 1 to g."""

@@ -195,6 +195,8 @@ class Selections:
         fields = view.fields(
             _RENAMED.get(rule, rule), rule == "greedy" and selection.low + selection.high > selection.m
         )
+        if "shift" in fields:  # a part's own members have shifted pairs to each free vertex too
+            fields["vertex_shift"] += fields["shift"] * (case.chosen - view.case.chosen)
         if rule in ("ellipsoid", "sphere"):
             step = evidence.of_ellipsoid(shown, view.rank)
             return Step(fields | step.fields, step.arrays)

@@ -107,8 +107,10 @@ class FlowTree:
         if not levelled.closed and self._cuts_alone:
             yield from self._round(fixings, levelled)
             return self._children(part, levelled, piece.bound)
-        target, reason = self.target, Reason("flow", levelled.shares)
-        bound, decided = self._flow.bound_and_fixings(part, levelled.shares, target)
+        recorded = state.settings.on_claim and not levelled.closed  # a checker must reach the same fixings
+        shares = self._flow.coarsened(levelled.shares) if recorded else levelled.shares
+        target, reason = self.target, Reason("flow", shares)
+        bound, decided = self._flow.bound_and_fixings(part, shares, target)
         state.announce(Bounded(selection, reason, bound, part))
         lease.bound = min(piece.bound, bound)
         yield 60 + len(levelled.shares) * WORK_PER_ARC
