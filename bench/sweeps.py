@@ -20,14 +20,14 @@ import exactml
 from exactml.cli.terminal import Exit
 from exactml.experiments.sweeps import Sweep, figures
 
-CURVE = "bernoulli-sbm --planted-only --time-limit 300"
+CURVE = "bernoulli-sbm --planted-only"
 PARTS = "gaussian-sbm --planted-only --signal 0.4:1.2:0.1 --trials 80"
 STUDIES = {  # the sweeps that fill a folder, and the figures that are drawn from it
     "curve": (
         [
-            f"{CURVE} --n 100 1000 --signal 0.3:1.2:0.05 --trials 400",
-            f"{CURVE} --n 10000 --signal 0.5:1.2:0.05 --trials 100",
-            f"{CURVE} --n 100000 --signal 0.6:1.05:0.05 --trials 50",
+            f"{CURVE} --n 100 1000 --signal 0.3:1.2:0.05 --trials 200",
+            f"{CURVE} --n 10000 --signal 0.5:1.1:0.05 --trials 100",
+            f"{CURVE} --n 100000 --signal 0.6:1:0.05 --trials 40",
             f"{CURVE} --n 1000000 --signal 0.7:0.95:0.05 --trials 30",
         ],
         {"curve": figures.recovery_figure, "crossings": figures.crossing_figure},
