@@ -43,7 +43,7 @@ class Ellipsoid:
         require(np.array_equal(np.sort(order), np.arange(m)), "the order is not one of the free vertices")
         self._gamma = gamma = _UP * (m + 12) * EPSILON / 2
         pair, y = restricted(f.dense, order) / 8, steps.array("diagonal", "f8", m)
-        linear = (f.degree + 2 * f.vertex)[order] / 8
+        linear, stiffness = (f.degree + 2 * f.vertex)[order] / 8, 4 * np.abs(y).mean()
         constants = [int(f.degree.sum() + 4 * f.vertex.sum()) / 8, -need]
         size = 1 + np.abs(pair).sum() + 2 * np.abs(linear).sum()
         if steps.has("products"):
@@ -71,7 +71,7 @@ class Ellipsoid:
             w, kappa = np.full(m, mu / 2), mu * t / 2
             constants.append(mu * (f.high - f.low) ** 2)
         else:  # any would do: these centre the rows of S, stiffen it along 1, and put the centre on 1ᵀs = t
-            means, stiffness = (y - pair.sum(axis=1)) / m, 4 * np.abs(y).mean()
+            means = (y - pair.sum(axis=1)) / m
             w = (means.mean() + stiffness) / 2 - means
             kappa = stiffness * t - (linear + t * w).mean()
         form, linear = np.subtract(w, pair, out=pair), linear + t * w + kappa

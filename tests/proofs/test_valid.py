@@ -205,6 +205,10 @@ def test_kept_proofs_of_version_1_still_verify():
     assert set(seen) == {"claim", *forging.RULES}
 
 
-@pytest.mark.parametrize("number", [294, 1981], ids=["a shifted part", "a fixing that a rounding decides"])
-def test_the_checker_meets_the_flow_bound_on_its_own_terms(number):
-    assert not trial([7, number], Counter())
+@pytest.mark.parametrize(
+    "seed",
+    [(7, 294), (7, 1981), (11, 3244)],
+    ids=["a shifted part", "a fixing that a rounding decides", "an ellipsoid with cuts that barely fixes"],
+)
+def test_the_checker_meets_the_solver_on_its_own_terms(seed):
+    assert not trial(list(seed), Counter())
